@@ -1,0 +1,43 @@
+"""Robustness stress tests for speaker recognition."""
+
+from pkgutil import resolve_name
+from typing import Any
+
+from robustbench_spk.api import (
+    card,
+    catalogue,
+    check,
+    compare,
+    demo,
+    dry_run,
+    evaluate,
+    load_run,
+    score,
+    train,
+    write_perturbed,
+    write_report,
+)
+from robustbench_spk.core.errors import UserError
+
+__all__ = [
+    "UserError",
+    "card",
+    "catalogue",
+    "check",
+    "compare",
+    "demo",
+    "dry_run",
+    "evaluate",
+    "load_run",
+    "score",
+    "train",
+    "write_perturbed",
+    "write_report",
+]
+
+
+def __getattr__(name: str) -> Any:
+    """These need numpy and scipy, which the command line should not wait for."""
+    if name in ("fit_backend", "fit_denoiser", "load_fitted"):
+        return resolve_name(f"robustbench_spk.systems.fitted:{name}")
+    raise AttributeError(f"module '{__name__}' has no attribute '{name}'")

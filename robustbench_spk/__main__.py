@@ -1,0 +1,4 @@
+from robustbench_spk.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Records, interfaces, errors, seeding and fingerprints that every other layer uses."""

@@ -1,0 +1,41 @@
+"""The one error type that users are meant to see."""
+
+import difflib
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+
+class UserError(Exception):
+    """A mistake in the user's input. The message gives the cause and the remedy."""
+
+
+def suggest(name: str, choices: Iterable[str]) -> str:
+    """A sentence offering the nearest choice, or else listing a few; starts with a space."""
+    by_case = {choice.lower(): choice for choice in choices}
+    if close := difflib.get_close_matches(name.lower(), by_case, n=1):
+        return f" Did you mean '{by_case[close[0]]}'?"
+    return f" Choose from: {', '.join(by_case.values())}." if 0 < len(by_case) <= 24 else ""
+
+
+def existing(path: str | Path, what: str) -> Path:
+    """The path, if it exists; otherwise an error that offers the nearest one that does."""
+    path = Path(path).expanduser()
+    if os.path.exists(path):
+        return path
+    parent = next(folder for folder in path.parents if os.path.isdir(folder))
+    missing, *rest = path.relative_to(parent).parts
+    close = difflib.get_close_matches(missing, os.listdir(parent), n=1)
+    hint = f"Did you mean '{parent.joinpath(close[0], *rest)}'?" if close else "Check the path."
+    raise UserError(f"The {what} '{path}' does not exist. {hint}")
+
+
+def some(items: Sequence[object], most: int = 5) -> str:
+    """The first few items of a list that may be long, for a message."""
+    shown = ", ".join(f"'{item}'" for item in items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most} more"
+
+
+def reason(error: BaseException) -> str:
+    """One line that says what went wrong in someone else's code."""
+    return ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])[:300]

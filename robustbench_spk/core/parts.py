@@ -1,0 +1,112 @@
+"""Configurable parts, written `NAME[:VARIANT][,setting=value...]`, and the data they work on."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.fingerprints import array_fingerprint, fingerprint
+from robustbench_spk.core.records import Floats, Indices
+from robustbench_spk.core.registry import Registry
+from robustbench_spk.core.text import Settings, validated
+
+State = dict[str, NDArray[Any]]
+"""All that fitting produces: named numeric arrays."""
+
+_LAST_SETTING = re.compile(r",\s*([\w-]+)\s*=\s*([^,=]*)$")
+
+
+class Part(Settings):
+    """Settings and behaviour, but no state. Raise `version` when the output changes."""
+
+    version: ClassVar[int] = 1
+    variant: ClassVar[str | None] = None
+    """The setting that `NAME:VALUE` gives."""
+
+    @property
+    def fingerprint(self) -> str:
+        kind = f"{type(self).__module__}.{type(self).__name__}"
+        return fingerprint(kind, self.version, self.model_dump(mode="json"))
+
+
+def split_settings(spec: str) -> tuple[str, dict[str, str]]:
+    settings: dict[str, str] = {}
+    while match := _LAST_SETTING.search(spec):
+        key = match[1].lower().replace("-", "_")
+        if key in settings:
+            raise UserError(f"'{spec}' sets '{key}' twice.")
+        settings, spec = {key: match[2].strip(), **settings}, spec[: match.start()]
+    return spec.strip(), settings
+
+
+def build_part(registry: Registry, spec: str) -> Any:
+    head, settings = split_settings(spec.lower())
+    name, _, variant = head.partition(":")
+    kind = registry.load(name)
+    if variant and not kind.variant:
+        raise UserError(f"The {registry.what} '{name}' has no variants. Remove ':{variant}'.")
+    if variant:
+        settings[kind.variant] = variant
+    return validated(kind, settings, f"In the {registry.what} '{spec}'")
+
+
+@dataclass(frozen=True)
+class Items:
+    """Clips or enrolments, each a matrix of feature rows. An embedding is one row.
+
+    `channels` says through what each was heard. Test items carry no speakers.
+    """
+
+    rows: Sequence[Floats]
+    names: Sequence[str]
+    speakers: Sequence[str]
+    channels: Sequence[str]
+
+    @classmethod
+    def of(cls, rows: Iterable[Floats], speakers: Sequence[str] | None = None) -> "Items":
+        """From plain arrays: vectors, or matrices of rows."""
+        matrices = [np.atleast_2d(item) for item in rows]
+        blank = [""] * len(matrices)
+        names = [str(index) for index in range(len(matrices))]
+        return cls(matrices, names, blank if speakers is None else list(speakers), blank)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Items"]) -> "Items":
+        return cls(*([x for part in parts for x in getattr(part, f.name)] for f in fields(cls)))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, indices: Iterable[int] | Indices) -> "Items":
+        chosen = list(indices)
+        return Items(*([getattr(self, f.name)[i] for i in chosen] for f in fields(self)))
+
+    @property
+    def stacked(self) -> Floats:
+        return np.concatenate(self.rows, dtype=float)
+
+    @property
+    def counts(self) -> Indices:
+        return np.array([len(rows) for rows in self.rows])
+
+    def means(self, stacked: Floats) -> Floats:
+        """The mean over each item's rows of an array that is laid out like `stacked`."""
+        counts = self.counts
+        if len(stacked) == len(counts):
+            return stacked
+        return np.add.reduceat(stacked, np.cumsum(counts) - counts) / counts[:, None]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        labels = [list(self.names), list(self.speakers), list(self.channels)]
+        return fingerprint(array_fingerprint(self.rows), labels)
+
+
+def codes(labels: Sequence[str]) -> Indices:
+    """A number from 0 for each label."""
+    return np.unique(labels, return_inverse=True)[1]

@@ -1,0 +1,43 @@
+"""Named parts, imported only when used, and extended through entry points."""
+
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+from typing import Any
+
+from robustbench_spk.core.errors import UserError, reason, suggest
+
+
+@dataclass(frozen=True)
+class Entry:
+    target: str
+    summary: str
+
+
+@dataclass(frozen=True)
+class Registry:
+    """Built-in entries, plus those of the entry-point group `robustbench_spk.<group>`."""
+
+    what: str
+    group: str
+    built_in: dict[str, Entry]
+
+    def entries(self) -> dict[str, Entry]:
+        plugins = {
+            point.name: Entry(point.value, f"plug-in ({point.value})")
+            for point in entry_points(group=f"robustbench_spk.{self.group}")
+            if point.name not in self.built_in
+        }
+        return self.built_in | plugins
+
+    def load(self, name: str) -> Any:
+        entry = self.built_in.get(name) or self.entries().get(name)
+        if entry is None:
+            raise UserError(f"Unknown {self.what} '{name}'.{suggest(name, self.entries())}")
+        try:
+            return resolve_name(entry.target)
+        except (ImportError, AttributeError) as error:
+            raise UserError(
+                f"The {self.what} '{name}' cannot be imported ({reason(error)}). "
+                "Reinstall the package that provides it."
+            ) from error

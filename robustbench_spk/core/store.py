@@ -1,0 +1,135 @@
+"""The cache: checksummed values under content keys, in one SQLite file that runs can share."""
+
+import json
+import os
+import sqlite3
+import time
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from platformdirs import user_cache_path
+
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.progress import notice
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+_SCHEMA = """CREATE TABLE IF NOT EXISTS entries
+    (key TEXT PRIMARY KEY, value BLOB, checksum INTEGER, written INTEGER)"""
+_KEEP_NEWEST = """DELETE FROM entries WHERE rowid IN (SELECT rowid FROM (
+    SELECT rowid, sum(length(value) + 2 * length(key) + 32) OVER (ORDER BY rowid DESC) AS newer
+    FROM entries) WHERE newer > ?)"""
+_KEYS_PER_QUERY = 500
+_LARGEST_VALUE = 500 << 20
+
+T = TypeVar("T")
+Arrays = dict[str, "NDArray[Any]"]
+
+
+def _checksum(key: str, value: bytes) -> int:
+    return zlib.crc32(value, zlib.crc32(key.encode()))
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path
+
+    @classmethod
+    def at(cls, folder: str | os.PathLike[str] | None) -> "Store":
+        default = os.environ.get("ROBUSTBENCH_SPK_CACHE") or user_cache_path("robustbench-spk")
+        return cls(Path(folder or default).expanduser())
+
+    @property
+    def file(self) -> Path:
+        return self.folder / "cache-v1.sqlite"
+
+    def get(self, keys: Iterable[str]) -> dict[str, bytes]:
+        """The values that are present and intact."""
+        keys = list(keys)
+        found = {}
+        with self._connection() as db:
+            for start in range(0, len(keys), _KEYS_PER_QUERY):
+                part = keys[start : start + _KEYS_PER_QUERY]
+                marks = ",".join("?" * len(part))
+                query = f"SELECT key, value, checksum FROM entries WHERE key IN ({marks})"
+                for key, value, checksum in db.execute(query, part):
+                    if isinstance(value, bytes) and _checksum(key, value) == checksum:
+                        found[key] = value
+        return found
+
+    def put(self, values: Mapping[str, bytes]) -> None:
+        if values:
+            now = int(time.time())
+            rows = [(key, value, _checksum(key, value), now) for key, value in values.items()]
+            with self._connection() as db:
+                db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
+
+    def remembered(self, key: str, compute: Callable[[], T]) -> T:
+        """A JSON value, computed once."""
+        if (value := self.get([key]).get(key)) is None:
+            self.put({key: (value := json.dumps(compute()).encode())})
+        return json.loads(value)
+
+    def remembered_arrays(self, key: str, compute: Callable[[], Arrays]) -> Arrays:
+        """Named arrays, computed once."""
+        from safetensors.numpy import load, save
+
+        if (value := self.get([key]).get(key)) is None:
+            value = save({name: array.copy(order="C") for name, array in compute().items()})
+            if len(value) < _LARGEST_VALUE:
+                self.put({key: value})
+        return load(value)
+
+    def usage(self) -> tuple[int, int]:
+        """The number of entries, and the size of the file in bytes."""
+        with self._connection() as db:
+            return db.execute("SELECT count(*) FROM entries").fetchone()[
+                0
+            ], self.file.stat().st_size
+        return 0, 0
+
+    def prune(self, older_than_days: float | None, most_bytes: float | None) -> None:
+        """Drop entries written before a day, then the oldest until the rest fit."""
+        with self._connection() as db:
+            if older_than_days is not None:
+                cutoff = time.time() - 86_400 * older_than_days
+                db.execute("DELETE FROM entries WHERE written <= ?", [cutoff])
+            if most_bytes is not None:
+                db.execute(_KEEP_NEWEST, [most_bytes])
+            db.commit()
+            db.execute("VACUUM")
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with closing(sqlite3.connect(":memory:")) as stand_in:
+            db = stand_in
+            try:
+                db = sqlite3.connect(self.file, timeout=120)
+                db.execute("PRAGMA synchronous = OFF")  # The checksums catch torn writes.
+                db.execute(_SCHEMA)
+            except sqlite3.DatabaseError as error:
+                db.close()
+                self._discard_if_damaged(error)
+                db = stand_in
+                db.execute(_SCHEMA)
+            try:
+                with closing(db), db:
+                    yield db
+            except sqlite3.DatabaseError as error:
+                self._discard_if_damaged(error)
+
+    def _discard_if_damaged(self, error: sqlite3.DatabaseError) -> None:
+        damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+        if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in damage:
+            raise UserError(
+                f"The cache '{self.file}' cannot be used ({error}). Free some space or choose "
+                "another folder with --cache, then repeat the command."
+            ) from error
+        notice(f"The cache '{self.file}' is damaged; its contents will be computed again.")
+        self.file.unlink(missing_ok=True)

@@ -1,0 +1,79 @@
+"""Read users' text and YAML files."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from charset_normalizer import from_bytes
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from robustbench_spk.core.errors import UserError, existing, suggest
+
+MAX_TEXT_BYTES = 4 << 30
+_MAX_YAML_BYTES = 1 << 20
+
+
+class Settings(BaseModel):
+    """Validated settings: unknown keys are refused, and a number may stand for text."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False
+    )
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def read_text(path: str | Path, what: str, limit: int = MAX_TEXT_BYTES) -> str:
+    """The file's text, with every line ending in a line feed."""
+    path = existing(path, what)
+    if path.is_dir():
+        raise UserError(f"The {what} '{path}' is a folder. Name a file.")
+    if path.stat().st_size > limit:
+        raise UserError(f"The {what} '{path}' is larger than the limit of {limit >> 20} MB.")
+    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9)
+    if not decoded or "\0" in (text := str(decoded.best())):
+        raise UserError(f"The {what} '{path}' is not plain text. Save it as UTF-8 text or CSV.")
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Leaves every scalar as text, so that `007` and `no` survive, and refuses repeated keys."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [str(key.value).lower() for key, _ in node.value]
+        for key in keys:
+            if keys.count(key) > 1:
+                raise yaml.YAMLError(f"the key '{key}' is given twice; use a list")
+        return super().construct_mapping(node, deep)
+
+
+def read_yaml(path: str | Path, what: str) -> dict[str, Any]:
+    """A YAML mapping, its top-level keys in lower case and its empty values left out."""
+    try:
+        content = yaml.load(read_text(path, what, _MAX_YAML_BYTES), _TextLoader)
+    except yaml.YAMLError as error:
+        raise UserError(f"The {what} '{path}' is not valid YAML: {error}") from error
+    if not isinstance(content, dict):
+        raise UserError(f"The {what} '{path}' must hold lines of the form 'key: value'.")
+    return {
+        key.lower().replace("-", "_"): value
+        for key, value in content.items()
+        if value not in ("", "null", "~")
+    }
+
+
+def validated(model: type[S], values: dict[str, Any], where: str) -> S:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problems = []
+        for found in error.errors():
+            key = ".".join(str(part) for part in found["loc"])
+            if found["type"] == "extra_forbidden":
+                hint = suggest(key, model.model_fields) if len(found["loc"]) == 1 else ""
+                problems.append(f"'{key}' is not a setting.{hint}")
+            else:
+                message = found["msg"].removeprefix("Value error, ")
+                problems.append(f"'{key}': {message}." if key else f"{message}.")
+        raise UserError(f"{where}: {' '.join(problems)}") from error

@@ -1,0 +1,1 @@
+"""Audio files, levels, decay times and filter banks."""

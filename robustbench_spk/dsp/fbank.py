@@ -1,0 +1,58 @@
+"""Kaldi's log mel filter bank for a batch of equally long clips, without dither."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import torch
+
+from robustbench_spk.core.records import SAMPLE_RATE
+
+
+@dataclass(frozen=True)
+class FilterBank:
+    """`length` and `hop` are in samples."""
+
+    bands: int
+    window: Literal["povey", "hamming"] = "povey"
+    length: int = 400
+    hop: int = 160
+
+    def __call__(self, waveforms: torch.Tensor) -> torch.Tensor:
+        """(clips, samples) in -1..1 to (clips, frames, bands)."""
+        if waveforms.shape[1] < self.length:
+            raise ValueError("the clip is shorter than one frame")
+        size = 1 << (self.length - 1).bit_length()
+        frames = (waveforms * 32768).unfold(1, self.length, self.hop)
+        padded = frames.new_zeros(*frames.shape[:2], size)
+        emphasised = padded[..., : self.length]
+        torch.sub(frames[..., 1:], frames[..., :-1], alpha=0.97, out=emphasised[..., 1:])
+        emphasised[..., 0] = 0.03 * frames[..., 0]
+        # Pre-emphasis is linear, so it leaves 3 % of the frame's mean to be removed.
+        emphasised.sub_(frames.mean(2, keepdim=True), alpha=0.03).mul_(
+            _window(self.window, self.length)
+        )
+        squares = torch.view_as_real(torch.fft.rfft(padded)).square_().flatten(2)
+        return (
+            (squares @ _triangles(self.bands, size))
+            .clamp_min_(torch.finfo(torch.float32).eps)
+            .log_()
+        )
+
+
+@cache
+def _window(name: str, length: int) -> torch.Tensor:
+    if name == "hamming":
+        return torch.hamming_window(length, periodic=False)
+    return torch.hann_window(length, periodic=False) ** 0.85
+
+
+@cache
+def _triangles(bands: int, size: int) -> torch.Tensor:
+    """Weights from 20 Hz to Nyquist, each row twice: for the real and the imaginary square."""
+    hertz = torch.arange(size // 2 + 1, dtype=torch.float64) * SAMPLE_RATE / size
+    mel = torch.log1p(hertz / 700)
+    lowest = torch.log1p(torch.tensor(20 / 700, dtype=torch.float64))
+    position = (mel - lowest) / (mel[-1] - lowest) * (bands + 1)
+    weights = (1 - (position[:, None] - torch.arange(1, bands + 1)).abs()).clamp_min(0)
+    return weights.float().repeat_interleave(2, dim=0)

@@ -1,0 +1,36 @@
+"""Signal powers. Nothing here has a floor, so quiet audio is measured as well as loud audio."""
+
+import numpy as np
+from scipy.ndimage import maximum_filter1d
+from scipy.signal import lfilter
+
+from robustbench_spk.core.records import SAMPLE_RATE, Floats
+
+_SMOOTHING = float(np.exp(-1 / (0.03 * SAMPLE_RATE)))
+_HANGOVER = round(0.2 * SAMPLE_RATE)
+_MARGIN_DB = 15.9
+_RUNGS = 24
+
+
+def power(samples: Floats) -> float:
+    return float(np.square(samples, dtype=np.float64).mean())
+
+
+def active_power(samples: Floats) -> float:
+    """Mean power while speech is active: ITU-T P.56, method B.
+
+    The thresholds are the standard's powers of two, continued past its 16-bit range.
+    """
+    gain = 1 - _SMOOTHING
+    envelope = lfilter([gain**2], [1, -2 * _SMOOTHING, _SMOOTHING**2], np.abs(samples))
+    held = maximum_filter1d(envelope, _HANGOVER + 1, origin=_HANGOVER // 2, mode="constant")
+    top = int(np.frexp(held.max())[1])
+    rungs_down = np.minimum(top - np.frexp(held[held > 0])[1], _RUNGS)
+    active = np.cumsum(np.bincount(rungs_down, minlength=_RUNGS))[:_RUNGS][::-1]
+    level_db = 10 * np.log10(power(samples) * len(samples) / active)
+    excess_db = level_db - 20 * np.log10(2) * np.arange(top - _RUNGS, top) - _MARGIN_DB
+    crossed = np.flatnonzero(excess_db[1:] <= 0) + 1
+    if len(crossed) == 0:  # A lone click never comes within the margin.
+        return float(10 ** (level_db[-1] / 10))
+    pair = [crossed[0], crossed[0] - 1]
+    return float(10 ** (np.interp(0, excess_db[pair], level_db[pair]) / 10))

@@ -1,0 +1,74 @@
+import os
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import toys
+
+from robustbench_spk.cli import main
+from robustbench_spk.core.records import Corpus
+from robustbench_spk.core.store import Store
+from robustbench_spk.data.manifest import read_manifest
+from robustbench_spk.perturb.base import Audio, Resources
+from robustbench_spk.perturb.chain import Draw
+from robustbench_spk.perturb.spec import ChainBuilder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def cache_folder(tmp_path_factory):
+    """No test touches the user's own cache."""
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ROBUSTBENCH_SPK_CACHE", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not (folder := os.environ.get("ROBUSTBENCH_SPK_TEST_DATA")):
+        pytest.skip("needs real data: set ROBUSTBENCH_SPK_TEST_DATA to its folder")
+    return Path(folder).resolve()
+
+
+@pytest.fixture(scope="session")
+def corpus(tmp_path_factory):
+    return toys.write_corpus(tmp_path_factory.mktemp("test"), range(12))
+
+
+@pytest.fixture(scope="session")
+def training(tmp_path_factory):
+    return toys.write_corpus(tmp_path_factory.mktemp("train"), range(100, 130), clips=4)
+
+
+@pytest.fixture(scope="session")
+def development(tmp_path_factory):
+    return toys.write_corpus(tmp_path_factory.mktemp("dev"), range(200, 210))
+
+
+@pytest.fixture(scope="session")
+def degrade(cache_folder, training):
+    """Apply a spec to samples: a (samples, what was drawn) pair for each of its levels."""
+    voices = Corpus("voices", read_manifest(training).clips)
+
+    def apply(spec, samples, seed=0, clip="clip", side="test", role="test"):
+        resources = Resources(Store(cache_folder), lambda: voices, role)
+        results = []
+        for chain in ChainBuilder(resources, [spec]).chains(spec):
+            chain.prepare()
+            results.append(chain.apply(Audio.clean(samples), Draw(seed, clip, side)))
+        return results
+
+    return apply
+
+
+@pytest.fixture
+def cli(monkeypatch, capsys):
+    def run(*words):
+        monkeypatch.setattr(sys, "argv", ["robustbench-spk", *map(str, words)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(code=stopped.value.code or 0, out=out, err=err)
+
+    return run
