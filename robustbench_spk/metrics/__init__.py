@@ -1,0 +1,1 @@
+"""Error rates and their intervals, computed from scores alone."""

@@ -1,0 +1,70 @@
+"""Logistic calibration, and the cost of log-likelihood ratios (Brümmer and du Preez 2006)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import isotonic_regression, minimize
+from scipy.special import entr, expit
+
+from robustbench_spk.core.records import Flags, Floats
+from robustbench_spk.metrics.bootstrap import Bootstrap
+from robustbench_spk.metrics.detection import cuts
+
+_MIN_CLLR_RESAMPLES = 200
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Natural log-likelihood ratio = scale * score + offset."""
+
+    scale: float
+    offset: float
+
+    @classmethod
+    def fit(cls, scores: Floats, target: Flags) -> "Calibration":
+        """Both classes weigh the same. Platt's soft labels keep separable scores finite."""
+        target, scores = target[np.isfinite(scores)], scores[np.isfinite(scores)]
+        mean, spread = scores.mean(), scores.std() or 1.0
+        inputs = np.column_stack([(scores - mean) / spread, np.ones(len(scores))])
+        size = np.where(target, target.sum(), (~target).sum())
+        doubt = 1 / (size + 2)
+        label = np.where(target, 1 - doubt, doubt)
+
+        def cost(weights: Floats) -> tuple[float, Floats]:
+            llr = inputs @ weights
+            loss = (np.logaddexp(0, llr) - label * llr) / size
+            return loss.sum(), inputs.T @ ((expit(llr) - label) / size)
+
+        scale, offset = minimize(cost, np.zeros(2), jac=True, method="BFGS", tol=1e-9).x
+        return cls(float(scale / spread), float(offset - scale * mean / spread))
+
+    def __call__(self, scores: Floats) -> Floats:
+        """A failed trial stays at -inf."""
+        return np.where(
+            np.isfinite(scores), self.scale * np.nan_to_num(scores, neginf=0) + self.offset, -np.inf
+        )
+
+
+def cllr(llr: Floats, trials: Bootstrap) -> Floats:
+    """In bits, per resample. A failed trial gives no evidence, and so costs one bit."""
+    evidence = np.where(np.isfinite(llr), llr, 0)
+    own, others = trials.means(np.logaddexp(0, np.where(trials.target, -evidence, evidence)))
+    return (own + others) / 2 / np.log(2)
+
+
+def min_cllr(scores: Floats, trials: Bootstrap) -> Floats:
+    """Cllr after the best monotonic calibration, for the sample and the first 200 resamples."""
+    order = np.argsort(scores)
+    trials, ties = trials.subset(order), cuts(scores[order])[:-1]
+    result = np.full(min(1 + _MIN_CLLR_RESAMPLES, trials.counts.shape[1]), np.nan)
+    for resample in range(len(result)):
+        counts = trials.counts[:, resample].astype(float)
+        weights = counts[trials.one]
+        own = np.add.reduceat(weights * trials.target, ties)
+        others = np.add.reduceat(weights * counts[trials.other] * ~trials.target, ties)
+        if own.any() and others.any():
+            own, mass = own / own.sum(), own / own.sum() + others / others.sum()
+            fit = isotonic_regression(own[mass > 0] / mass[mass > 0], weights=mass[mass > 0])
+            posterior = np.clip(fit.x[fit.blocks[:-1]], 0, 1)
+            result[resample] = fit.weights @ (entr(posterior) + entr(1 - posterior)) / np.log(4)
+    return result
