@@ -1,0 +1,1 @@
+"""Readers for corpora, trial lists and score files."""

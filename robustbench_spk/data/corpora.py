@@ -1,0 +1,51 @@
+"""Tell which kind of corpus a path holds, and read it."""
+
+from pathlib import Path
+
+from robustbench_spk.core.errors import UserError, existing, some
+from robustbench_spk.core.files import bundled
+from robustbench_spk.core.records import Corpus
+from robustbench_spk.data.downloads import librispeech
+from robustbench_spk.data.kaldi import read_kaldi
+from robustbench_spk.data.lhotse import is_lhotse, read_lhotse
+from robustbench_spk.data.manifest import read_manifest
+from robustbench_spk.data.trees import read_tree
+from robustbench_spk.dsp.audio import SUFFIXES
+
+NAMED = ("librispeech:", "demo:")
+_OWN_MANIFESTS = ("manifest.csv", "manifest.tsv", "manifest.jsonl", "validated.tsv")
+_OTHER_MANIFESTS = ("*cuts*.json*", "*supervisions*.json*", "*/validated.tsv")
+
+
+def load_corpus(source: str | Path, cache: Path) -> Corpus:
+    """`cache` is where downloads go."""
+    kind, _, name = str(source).partition(":")
+    if kind == "librispeech" and name:
+        return Corpus(str(source), read_tree(librispeech(name, cache)).clips)
+    if kind == "demo" and name:
+        return Corpus(str(source), load_corpus(bundled("assets") / "demo" / name, cache).clips)
+    path = existing(source, "data")
+    if path.is_dir():
+        return _read_folder(path, cache)
+    if path.name in ("wav.scp", "utt2spk"):
+        return read_kaldi(path.parent)
+    if path.name in ("SPEAKERS.TXT", "vox1_meta.csv", "vox2_meta.csv"):
+        return read_tree(path.parent)
+    if path.suffix.lower() in SUFFIXES:
+        raise UserError(f"'{path}' is one audio file. Name a manifest or a folder of speakers.")
+    return read_lhotse(path) if is_lhotse(path) else read_manifest(path)
+
+
+def _read_folder(folder: Path, cache: Path) -> Corpus:
+    for name in _OWN_MANIFESTS:
+        if (folder / name).is_file():
+            return load_corpus(folder / name, cache)
+    if (folder / "wav.scp").is_file():
+        return read_kaldi(folder)
+    for pattern in _OTHER_MANIFESTS:
+        if len(found := sorted(folder.glob(pattern))) > 1:
+            names = some([path.relative_to(folder) for path in found])
+            raise UserError(f"'{folder}' holds several manifests: {names}. Name one.")
+        if found:
+            return load_corpus(found[0], cache)
+    return read_tree(folder)

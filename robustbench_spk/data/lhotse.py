@@ -1,0 +1,93 @@
+"""lhotse manifests: cuts, or recordings beside supervisions. Each supervision is a clip."""
+
+import gzip
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from robustbench_spk.core.errors import UserError, reason
+from robustbench_spk.core.records import AudioRef, Clip, Corpus
+from robustbench_spk.core.text import MAX_TEXT_BYTES, read_text
+from robustbench_spk.data.kaldi import decode_only, located
+from robustbench_spk.data.rows import make_clip, make_corpus
+from robustbench_spk.data.tables import json_objects
+
+Record = dict[str, Any]
+
+
+def records(path: Path) -> Iterator[Record]:
+    if path.suffix.lower() != ".gz":
+        text = read_text(path, "manifest")
+    else:
+        try:
+            with gzip.open(path, "rt", encoding="utf-8-sig") as file:
+                text = file.read(MAX_TEXT_BYTES)
+                if file.read(1):
+                    raise UserError(f"'{path}' unpacks to more than {MAX_TEXT_BYTES >> 20} MB.")
+        except (OSError, EOFError, ValueError) as error:
+            raise UserError(f"'{path}' cannot be unpacked ({reason(error)}).") from error
+    return (record for _, record in json_objects(path, text))
+
+
+def is_lhotse(path: Path) -> bool:
+    if not {".json", ".jsonl"} & {suffix.lower() for suffix in path.suffixes[-2:]}:
+        return False
+    first = next(records(path), {})
+    return bool({"supervisions", "sources", "tracks"} & first.keys()) or (
+        {"recording_id", "start", "channel"} <= first.keys()
+    )
+
+
+def read_lhotse(path: Path) -> Corpus:
+    try:
+        return make_corpus(path, list(_clips(path)))
+    except (KeyError, TypeError, ValueError, StopIteration) as error:
+        raise UserError(f"'{path}' is not a complete lhotse manifest ({reason(error)}).") from error
+
+
+def _clips(path: Path) -> Iterator[Clip]:
+    items = list(records(path))
+    if "sources" in items[0] or "recording_id" in items[0]:
+        names = ("recordings", "supervisions")
+        own = names["recording_id" in items[0]]
+        if own not in path.name:
+            raise UserError(f"Name '{path}' and its partner alike, with {' and '.join(names)}.")
+        recorded, supervised = (path.with_name(path.name.replace(own, name)) for name in names)
+        recordings = {recording["id"]: recording for recording in records(recorded)}
+        for supervision in records(supervised):
+            yield _clip(supervision, recordings[supervision["recording_id"]], None, path)
+        return
+    for cut in items:
+        if "tracks" in cut or not cut["supervisions"]:
+            raise UserError(f"Cut '{cut['id']}' in '{path}' is mixed or has no supervision.")
+        for supervision in cut["supervisions"]:
+            yield _clip(supervision, cut["recording"], cut, path)
+
+
+def _clip(supervision: Record, recording: Record, cut: Record | None, path: Path) -> Clip:
+    where = f"'{supervision['id']}' in '{path}'"
+    channels = supervision.get("channel", "0")
+    channels = channels if isinstance(channels, list) else [channels]
+    source = next(item for item in recording["sources"] if channels[0] in item["channels"])
+    if recording.get("transforms") or source["type"] not in ("file", "command"):
+        raise UserError(f"{where} is transformed or not in a file. Save its audio first.")
+    if len(channels) > 1 and set(channels) != set(source["channels"]):
+        raise UserError(f"{where} spans several files or some channels. Choose one channel.")
+    if not supervision.get("speaker"):
+        raise UserError(f"{where} has no speaker.")
+    if source["type"] == "command":
+        whole = decode_only(source["source"], path.parent)
+    else:
+        one_of_several = len(channels) < len(source["channels"])
+        channel = source["channels"].index(channels[0]) if one_of_several else None
+        whole = AudioRef(located(source["source"], path.parent), channel=channel)
+    start = float(supervision["start"])
+    end = start + float(supervision["duration"])
+    if cut:  # Times are relative to the cut, and may stick out of it.
+        offset = float(cut["start"])
+        start, end = offset + max(start, 0), offset + min(end, float(cut["duration"]))
+    given = {**(supervision.get("custom") or {}), **supervision}
+    passed_over = ("id", "recording_id", "start", "duration", "channel", "speaker")
+    labels = {k: v for k, v in given.items() if isinstance(v, str) and k not in passed_over}
+    audio = AudioRef(whole.path, start, end, whole.channel)
+    return make_clip(supervision["id"], audio, supervision["speaker"], labels)

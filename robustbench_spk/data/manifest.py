@@ -1,0 +1,75 @@
+"""Manifests: CSV, TSV or JSON Lines with a row per clip. Common Voice's TSVs are of this kind."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.records import AudioRef, Corpus
+from robustbench_spk.core.text import read_text
+from robustbench_spk.data.rows import make_clip, make_corpus, seconds
+from robustbench_spk.data.tables import Row, canonical, json_objects, read_table
+
+SYNONYMS = {
+    "path": (
+        *("file", "wav", "audio", "filename", "file_path", "audio_path", "audio_filepath"),
+        *("wav_path", "audio_file", "wav_file", "wav_filename"),
+    ),
+    "speaker": ("speaker_id", "spk", "spk_id", "client_id", "speaker_name", "talker", "label"),
+    "id": ("utt", "utt_id", "utterance_id", "clip_id", "key"),
+    "session": ("session_id", "video", "video_id", "chapter", "chapter_id"),
+    "language": ("lang", "locale", "language_code"),
+    "gender": ("sex",),
+    "start": ("start_s", "start_time", "offset"),
+    "end": ("end_s", "end_time"),
+}
+_REQUIRED = ("path", "speaker")
+
+
+def read_manifest(path: Path) -> Corpus:
+    if path.suffix.lower() in (".jsonl", ".json", ".ndjson"):
+        rows = list(_json_rows(path))
+    else:
+        rows = list(read_table(path, "manifest", SYNONYMS, _REQUIRED))
+    for number, row in rows:
+        if missing := [name for name in _REQUIRED if not row.get(name)]:
+            raise UserError(f"Line {number} of '{path}' has no {missing[0]}. Fill it in.")
+        row["path"] = row["path"].replace("\\", "/")
+    absolute = [os.path.dirname(row["path"]) for _, row in rows if os.path.isabs(row["path"])]
+    shared = os.path.commonpath(absolute) if absolute else ""
+    root = path.parent
+    if rows and not os.path.exists(root / rows[0][1]["path"]) and (root / "clips").is_dir():
+        root /= "clips"  # Common Voice names its files relative to this folder.
+    clips = []
+    for number, row in rows:
+        written = row.pop("path")
+        audio = _audio(root / Path(written).expanduser(), row, f"Line {number} of '{path}'")
+        # An id keys the clip's random draws, so it must not change when the folder moves.
+        name = os.path.relpath(written, shared) if os.path.isabs(written) else written
+        name = Path(name).as_posix() + (f"@{audio.start:g}" if audio.start else "")
+        clips.append(make_clip(row.pop("id", "") or name, audio, row.pop("speaker"), row))
+    return make_corpus(path, clips)
+
+
+def _audio(file: Path, row: Row, where: str) -> AudioRef:
+    start_text, end_text = row.pop("start", ""), row.pop("end", "")
+    start = seconds(start_text, where) if start_text else 0.0
+    end = seconds(end_text, where) if end_text else None
+    if end is None and start_text and "stop" not in row and row.get("duration"):
+        end = start + seconds(row["duration"], where)
+    if start_text and row.get("stop"):  # SpeechBrain's manifests count these two in samples.
+        raise UserError(
+            f"{where}: 'start' and 'stop' may be samples or seconds. "
+            "Give 'start' and 'end' in seconds."
+        )
+    if end is not None and end <= start:
+        raise UserError(f"{where}: the clip ends at {end:g} s, before its start at {start:g} s.")
+    return AudioRef(file, start, end)
+
+
+def _json_rows(path: Path) -> Iterator[tuple[int, Row]]:
+    for number, item in json_objects(path, read_text(path, "manifest")):
+        values = [
+            "" if isinstance(v, dict | list | None) else str(v).strip() for v in item.values()
+        ]
+        yield number, dict(zip(canonical(list(item), SYNONYMS), values, strict=True))

@@ -1,0 +1,96 @@
+"""Corpora that are folder trees: a folder per speaker, VoxCeleb and LibriSpeech."""
+
+import os
+import re
+from pathlib import Path
+
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.records import AudioRef, Clip, Corpus
+from robustbench_spk.core.text import read_text
+from robustbench_spk.data.rows import make_clip, make_corpus
+from robustbench_spk.data.tables import Row, read_table
+from robustbench_spk.dsp.audio import audio_files
+
+_VOXCELEB = {"speaker": ("voxceleb1_id", "voxceleb2_id"), "gender": ("sex",)}
+_SETS = {"train", "dev", "test", "eval", "valid", "validation", "enrol", "enroll"}
+
+
+def read_tree(folder: Path) -> Corpus:
+    folder = Path(os.path.abspath(folder))
+    files = audio_files(folder)
+    if not files:
+        raise UserError(f"'{folder}' holds no manifest, wav.scp or audio files.")
+    if all(
+        file.stem.startswith(f"{file.parent.parent.name}-{file.parent.name}-") for file in files
+    ):
+        return make_corpus(folder, _librispeech(folder, files))
+    if all(re.fullmatch(r"id\d{5}", file.parent.parent.name) for file in files):
+        return make_corpus(folder, _voxceleb(folder, files))
+    return make_corpus(folder, _folder_per_speaker(folder, files))
+
+
+def _nearby(folder: Path, pattern: str) -> list[Path]:
+    """Metadata files in the folder, one level below it or up to two above."""
+    places = (
+        folder.glob(f"*/{pattern}"),
+        *(p.glob(pattern) for p in (folder, *folder.parents[:2])),
+    )
+    return [path for found in places for path in sorted(found)]
+
+
+def _librispeech(folder: Path, files: list[Path]) -> list[Clip]:
+    genders: dict[str, str] = {}
+    for path in _nearby(folder, "SPEAKERS.TXT"):
+        genders |= dict(re.findall(r"^ *(\d+) *\| *(\w)", read_text(path, "speaker list"), re.M))
+    clips = []
+    for file in files:
+        speaker = file.parent.parent.name
+        labels = {
+            "session": f"{speaker}-{file.parent.name}",
+            "gender": genders.get(speaker, ""),
+            "language": "en" if genders else "",
+            "subset": file.parents[2].name,
+        }
+        clips.append(make_clip(file.stem, AudioRef(file), speaker, labels))
+    return clips
+
+
+def read_voxceleb_speakers(path: Path) -> dict[str, Row]:
+    """The columns that describe a speaker, leaving out those that name the person."""
+    rows = read_table(path, "VoxCeleb metadata", _VOXCELEB, tuple(_VOXCELEB))
+    kept = ("gender", "nationality", "set")
+    return {row["speaker"]: {key: row.get(key, "") for key in kept} for _, row in rows}
+
+
+def _voxceleb(folder: Path, files: list[Path]) -> list[Clip]:
+    speakers: dict[str, Row] = {}
+    for path in _nearby(folder, "vox[12]_meta.csv"):
+        speakers |= read_voxceleb_speakers(path)
+    clips = []
+    for file in files:
+        speaker, video, _ = parts = file.parts[-3:]
+        labels = {"session": video, **speakers.get(speaker, {})}
+        clips.append(make_clip("/".join(parts), AudioRef(file), speaker, labels))
+    return clips
+
+
+def _folder_per_speaker(folder: Path, files: list[Path]) -> list[Clip]:
+    """SPEAKER/clip or SPEAKER/SESSION/clip, below any folders that hold everything."""
+    root = Path(os.path.commonpath([file.parent for file in files]))
+    paths = [file.relative_to(root) for file in files]
+    if loose := [path for path in paths if len(path.parts) == 1]:
+        raise UserError(
+            f"'{root / loose[0]}' is not in a speaker's folder. Give each of two or more speakers "
+            "a folder, or list the files in a manifest with the columns path and speaker."
+        )
+    if sets := sorted({path.parts[0] for path in paths if path.parts[0].lower() in _SETS}):
+        raise UserError(
+            f"'{root / sets[0]}' looks like a data set, not a speaker. Name the folder that holds "
+            "the speakers' folders, or list the files in a manifest."
+        )
+    return [
+        make_clip(
+            p.as_posix(), AudioRef(root / p), p.parts[0], {"session": "/".join(p.parts[1:-1])}
+        )
+        for p in paths
+    ]

@@ -1,0 +1,93 @@
+"""Make a seeded, bounded trial list where the user has none."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.fingerprints import generator
+from robustbench_spk.core.progress import notice
+from robustbench_spk.core.records import Corpus, Flags, Indices, Trials
+
+Accept = Callable[[Indices, Indices], Flags]
+
+_ENUMERATE_UP_TO = 2000
+_TARGET_SHARE = 0.25
+
+
+def make_trials(corpus: Corpus, digests: Sequence[str], seed: int, limit: int) -> Trials:
+    """At most `limit` trials, up to a quarter of them targets, shared evenly among speakers.
+
+    Targets cross sessions where the speaker has several; non-targets are gender-matched. Clips
+    with the same content hash count as one clip.
+    """
+    speaker = corpus.speaker_index
+    content = np.unique(digests, return_inverse=True)[1]
+    session = _codes(corpus, "session")
+    by_speaker = [group for group in _groups(speaker) if len(group) > 1]
+    quota = max(1, int(limit * _TARGET_SHARE) // max(1, len(by_speaker)))
+    rng = generator("trials", seed)
+
+    def targets_of(clips: Indices) -> Indices:
+        several = len(set(session[clips].tolist()) - {0}) > 1
+
+        def accept(a: Indices, b: Indices) -> Flags:
+            crossing = (session[a] != session[b]) & (session[a] > 0) & (session[b] > 0)
+            return (content[a] != content[b]) & (crossing | (not several))
+
+        return _sample(clips, accept, quota, rng)
+
+    def impostors(groups: list[Indices], wanted: int) -> Indices:
+        pairs = np.array([len(group) ** 2 for group in groups])
+        quotas = wanted * pairs // pairs.sum()
+        parts = zip(groups, quotas, strict=True)
+        return np.vstack(
+            [_sample(g, lambda a, b: speaker[a] != speaker[b], n, rng) for g, n in parts]
+        )
+
+    targets = np.vstack([np.empty((0, 2), dtype=int), *map(targets_of, by_speaker)])
+    targets = rng.permutation(targets)[: max(1, int(limit * _TARGET_SHARE))]
+    if len(targets) == 0 or len(corpus.speakers) < 2:
+        raise UserError(
+            f"No trials can be made from '{corpus.name}'. It needs two speakers or more, and one "
+            "of them with two different clips."
+        )
+    others = impostors(_groups(_codes(corpus, "gender")), limit - len(targets))
+    if len(others) == 0:
+        notice("No two speakers share a gender, so non-target trials are not gender-matched.")
+        others = impostors([np.arange(len(speaker))], limit - len(targets))
+    pairs = np.unique(np.vstack([targets, others]), axis=0)
+    enrolled, enrol = np.unique(pairs[:, 0], return_inverse=True)
+    tested, test = np.unique(pairs[:, 1], return_inverse=True)
+    return Trials(
+        enrol_names=[corpus.clips[clip].id for clip in enrolled],
+        enrol_clips=[(int(clip),) for clip in enrolled],
+        test_names=[corpus.clips[clip].id for clip in tested],
+        test_clips=tested,
+        enrol=enrol,
+        test=test,
+        target=speaker[pairs[:, 0]] == speaker[pairs[:, 1]],
+    )
+
+
+def _codes(corpus: Corpus, column: str) -> Indices:
+    """A number for each clip's label; 0 where it has none."""
+    return np.unique(["", *(c.label(column) for c in corpus.clips)], return_inverse=True)[1][1:]
+
+
+def _groups(codes: Indices) -> list[Indices]:
+    order = np.argsort(codes, kind="stable")
+    return list(np.split(order, np.flatnonzero(np.diff(codes[order])) + 1))
+
+
+def _sample(clips: Indices, accept: Accept, count: int, rng: np.random.Generator) -> Indices:
+    """Up to `count` different accepted pairs, (count, 2), each in a random order."""
+    if len(clips) <= _ENUMERATE_UP_TO:
+        first, second = np.triu_indices(len(clips), 1)
+    else:
+        drawn = np.sort(rng.integers(len(clips), size=(2, max(3 * count, 100_000))), axis=0)
+        first, second = np.divmod(np.unique(drawn[0] * len(clips) + drawn[1]), len(clips))
+    pairs = np.column_stack([clips[first], clips[second]])
+    pairs = pairs[accept(pairs[:, 0], pairs[:, 1])]
+    chosen = rng.choice(len(pairs), min(count, len(pairs)), replace=False)
+    return rng.permuted(pairs[chosen], axis=1)
