@@ -1,0 +1,1 @@
+"""Stress profiles and suites, as YAML that users can copy."""

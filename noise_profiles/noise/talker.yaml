@@ -1,0 +1,3 @@
+format: 1
+summary: one competing talker from --babble
+talkers: 1

@@ -1,0 +1,117 @@
+"""Lossy codecs at a stated bit rate, with their delay removed."""
+
+import io
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+import av
+import numpy as np
+import soundfile
+from scipy.signal import correlate
+
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.fingerprints import generator
+from robustbench_spk.core.records import SAMPLE_RATE, Samples
+from robustbench_spk.dsp.audio import resample
+from robustbench_spk.perturb.base import Audio, Axis, Drawn, Level, Resources, Stress, pick
+
+_PEAK = 0.7
+_TAIL = SAMPLE_RATE // 4
+
+
+@dataclass(frozen=True)
+class Format:
+    """`rates` lists the only bit rates that the codec has, where it is not free in that."""
+
+    encoder: str
+    decoder: str
+    ladder: tuple[float, ...]
+    limits: tuple[float, float]
+    sample_rate: int = SAMPLE_RATE
+    rates: tuple[float, ...] = ()
+
+
+_MP3_RATES = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
+FORMATS = {
+    "opus": Format("libopus", "libopus", (24, 16, 12, 8, 6), (6, 128)),
+    "mp3": Format("libmp3lame", "mp3float", (64, 32, 16, 8), (8, 160), rates=_MP3_RATES),
+    "aac": Format("aac", "aac", (48, 32, 24, 16), (12, 64)),
+    "g711": Format("pcm_mulaw", "pcm_mulaw", (64,), (64, 64), 8000),
+    "g711a": Format("pcm_alaw", "pcm_alaw", (64,), (64, 64), 8000),
+    "g722": Format("g722", "g722", (64,), (64, 64)),
+    "gsm": Format("GSM610", "GSM610", (13,), (13, 13), 8000),
+}
+
+
+def _through_ffmpeg(samples: Samples, form: Format, kbps: float) -> tuple[Samples, int, int]:
+    encoder: Any = av.CodecContext.create(form.encoder, "w")
+    encoder.sample_rate, encoder.layout, encoder.bit_rate = (
+        form.sample_rate,
+        "mono",
+        round(1000 * kbps),
+    )
+    encoder.format = (encoder.codec.audio_formats or [])[0]
+    encoder.options = {"vbr": "off", "application": "voip"} if form.encoder == "libopus" else {}
+    frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
+    frame.sample_rate = form.sample_rate
+    packets = [*encoder.encode(frame), *encoder.encode(None)]
+    decoder: Any = av.CodecContext.create(form.decoder, "r")
+    decoder.sample_rate, decoder.layout, decoder.extradata = (
+        form.sample_rate,
+        "mono",
+        encoder.extradata,
+    )
+    frames = [frame for packet in (*packets, None) for frame in decoder.decode(packet)]
+    to_float = av.AudioResampler(format="flt", layout="mono")
+    pieces = [piece.to_ndarray()[0] for frame in frames for piece in to_float.resample(frame)]
+    return np.concatenate(pieces), frames[0].sample_rate, sum(packet.size for packet in packets)
+
+
+def _through_gsm(samples: Samples) -> tuple[Samples, int, int]:
+    file = io.BytesIO()
+    soundfile.write(file, samples, 8000, subtype="GSM610", format="WAV")
+    decoded, rate = soundfile.read(io.BytesIO(file.getvalue()), dtype="float32")
+    return decoded, rate, len(file.getvalue())
+
+
+def _round_trip(samples: Samples, form: Format, kbps: float) -> tuple[Samples, float]:
+    """Decoded audio, still delayed, and the bit rate that the packets really had."""
+    padded = resample(np.pad(samples, (0, _TAIL)), SAMPLE_RATE, form.sample_rate)
+    gsm = form.encoder == "GSM610"
+    decoded, rate, size = _through_gsm(padded) if gsm else _through_ffmpeg(padded, form, kbps)
+    return resample(decoded, rate, SAMPLE_RATE), size * 8 / 1000 / (len(decoded) / rate)
+
+
+@cache
+def _delay(form: Format, kbps: float) -> int:
+    """Measured on a probe, since it depends on the codec's build and, in Opus, on the mode."""
+    noise = generator("codec probe").standard_normal(SAMPLE_RATE // 2).astype(np.float32)
+    probe = 0.1 * resample(noise, 4000, SAMPLE_RATE)
+    return int(np.argmax(correlate(_round_trip(probe, form, kbps)[0], probe))) - len(probe) + 1
+
+
+class Codec(Stress):
+    """The clip goes in at a fixed peak and comes back at its own level."""
+
+    version = f"1-{version('av')}-{version('soundfile')}"
+
+    def __init__(self, kind: str, resources: Resources) -> None:
+        self.identity, self._form = kind.lower(), pick("codec", kind, FORMATS)
+        self.axis = Axis("bit rate", "kbps", self._form.ladder, self._form.limits)
+
+    def check(self, level: Level) -> None:
+        if (rates := self._form.rates) and not {level.low, level.high} <= set(rates):
+            raise UserError(
+                f"{self.identity} has only these bit rates: {', '.join(map(str, rates))}."
+            )
+
+    def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
+        kbps = round(level.draw(rng), 1)
+        kbps = min(self._form.rates or [kbps], key=lambda rate: abs(rate - kbps))
+        gain = _PEAK / (float(np.abs(audio.samples).max()) or 1)
+        decoded, measured = _round_trip(audio.samples * gain, self._form, kbps)
+        delay = _delay(self._form, kbps)
+        aligned = np.pad(decoded, (max(0, -delay), _TAIL))[max(0, delay) :][: len(audio.samples)]
+        return aligned / gain, {"wanted_kbps": kbps, "kbps": measured}

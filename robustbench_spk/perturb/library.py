@@ -1,0 +1,112 @@
+"""Any transform of audiomentations as a stress: `NAME[.PARAMETER][,setting=value...]`."""
+
+import inspect
+import json
+import random
+import threading
+import warnings
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import audiomentations
+import numpy as np
+from audiomentations.core.transforms_interface import BaseWaveformTransform
+
+from robustbench_spk.core.errors import UserError, reason, suggest
+from robustbench_spk.core.fingerprints import fingerprint, generator
+from robustbench_spk.core.parts import split_settings
+from robustbench_spk.core.records import SAMPLE_RATE, Samples
+from robustbench_spk.perturb.base import Audio, Axis, Drawn, Level, Resources, Stress
+from robustbench_spk.perturb.recordings import FolderProfile, Pool
+
+_GLOBAL_GENERATORS = threading.Lock()
+_TRANSFORMS: dict[str, Any] = {
+    name.lower(): kind
+    for name, kind in vars(audiomentations).items()
+    if inspect.isclass(kind) and issubclass(kind, BaseWaveformTransform) and name != "Lambda"
+}
+# Names in which a lower value is the harder one.
+_FALLING = ("snr", "bit_depth", "bitrate", "sample_rate", "threshold_db", "LowPassFilter.cutoff")
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text.lower())
+    except ValueError:
+        return text
+
+
+class LibraryTransform(Stress):
+    """A level sets both `min_PARAMETER` and `max_PARAMETER`; by default, of the first such pair."""
+
+    version = f"1-{version('audiomentations')}"
+
+    def __init__(self, kind: str, resources: Resources) -> None:
+        head, written = split_settings(kind)
+        name, _, parameter = head.partition(".")
+        if name.lower() not in _TRANSFORMS:
+            names = [transform.__name__ for transform in _TRANSFORMS.values()]
+            raise UserError(f"audiomentations has no transform '{name}'.{suggest(name, names)}")
+        self._kind = _TRANSFORMS[name.lower()]
+        self._settings = {key: _value(text) for key, text in written.items()}
+        content = dict(self._settings)
+        for key in (key for key in written if key.endswith("_path")):
+            pool = Pool.from_folder(FolderProfile(folder=Path(written[key])), resources)
+            self._settings[key] = [str(recording.audio.path) for recording in pool.recordings]
+            content[key] = pool.identity
+        self._defaults = {k: p.default for k, p in inspect.signature(self._kind).parameters.items()}
+        pairs = [
+            k[4:] for k in self._defaults if k[:4] == "min_" and f"max_{k[4:]}" in self._defaults
+        ]
+        pairs = [pair for pair in pairs if not {f"min_{pair}", f"max_{pair}"} & written.keys()]
+        if parameter and parameter not in pairs:
+            raise UserError(f"{name} has no free range '{parameter}'.{suggest(parameter, pairs)}")
+        numeric = [pair for pair in pairs if isinstance(self._defaults[f"min_{pair}"], int | float)]
+        self._parameter = parameter or next(iter(numeric), "")
+        self.identity = fingerprint(self._kind.__name__, self._parameter, content)
+        if self._parameter:
+            ends = [self._defaults[f"{end}_{self._parameter}"] or 0 for end in ("min", "max")]
+            ladder = sorted(
+                {self._typed(float(f"{value:.3g}")) for value in np.linspace(ends[0], ends[1], 3)}
+            )
+            falling = any(word in f"{self._kind.__name__}.{self._parameter}" for word in _FALLING)
+            self.axis = Axis(
+                self._parameter, "", tuple(ladder[:: -1 if falling else 1]), (-1e9, 1e9)
+            )
+
+    def _typed(self, value: float) -> float:
+        annotation = inspect.signature(self._kind).parameters[f"min_{self._parameter}"].annotation
+        return round(value) if annotation in (int, "int") else value
+
+    def check(self, level: Level) -> None:
+        probe = Audio.clean(0.1 * generator("probe").standard_normal(SAMPLE_RATE, dtype=np.float32))
+        try:
+            once, again = (self.apply(probe, level, generator("check"))[0] for _ in range(2))
+        except Exception as error:
+            raise UserError(
+                f"{self._kind.__name__} refuses these settings: {reason(error)}"
+            ) from error
+        if not np.array_equal(once, again):
+            raise UserError(
+                f"{self._kind.__name__} cannot be seeded, so systems would hear different audio."
+            )
+
+    def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
+        settings, value = self._settings | {"p": 1.0}, level.draw(rng)
+        if self._parameter:
+            settings |= {f"{end}_{self._parameter}": self._typed(value) for end in ("min", "max")}
+        transform, seed = self._kind(**settings), int(rng.integers(2**32))
+        with _GLOBAL_GENERATORS, warnings.catch_warnings(action="ignore"):
+            states = random.getstate(), np.random.get_state()
+            try:
+                random.seed(seed)
+                np.random.seed(seed)
+                samples = transform(audio.samples.copy(), SAMPLE_RATE)
+            finally:
+                random.setstate(states[0])
+                np.random.set_state(states[1])
+        numbers = {
+            k: v for k, v in transform.parameters.items() if isinstance(v, int | float | np.number)
+        }
+        return samples, {name: float(v) for name, v in numbers.items() if name != "should_apply"}

@@ -1,0 +1,52 @@
+"""Find the profile that a kind names: one in `noise_profiles/`, a user's YAML file, or a folder."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal
+
+from robustbench_spk.core.errors import UserError, existing, suggest
+from robustbench_spk.core.files import bundled
+from robustbench_spk.core.text import Settings, read_yaml
+
+# The families whose kinds may be paths, and the folder of their shipped profiles.
+_GROUPS = {"noise": "noise", "distance": "noise", "reverb": "reverb", "microphone": "microphone"}
+
+
+class Profile(Settings):
+    format: Literal["1"] = "1"
+    summary: str = ""
+
+    def content(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude={"format", "summary", "ladder_s"})
+
+
+def shipped(group: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((bundled("noise_profiles") / group).glob("*.yaml"))}
+
+
+def is_path(family: str, kind: str, folder: Path = Path()) -> bool:
+    """A shipped name wins over a folder of that name; `./white` names the folder."""
+    if family not in _GROUPS or kind.lower() in shipped(_GROUPS[family]):
+        return False
+    return Path(kind).name != kind or os.path.exists(folder / kind)
+
+
+def find(family: str, kind: str) -> dict[str, Any]:
+    """The profile's settings. A folder or an audio file stands for `folder: PATH`."""
+    if is_path(family, kind):
+        path = existing(kind, f"{family} source")
+        if path.suffix.lower() not in (".yaml", ".yml"):
+            return {"folder": str(path)}
+    elif (named := shipped(family).get(kind.lower())) is not None:
+        path = named
+    else:
+        hint = suggest(kind, shipped(family))
+        raise UserError(f"'{kind}' is neither a kind of {family} nor a folder.{hint}")
+    settings = read_yaml(path, "profile")
+    if "folder" in settings:
+        folder = os.path.expandvars(str(settings["folder"]))
+        if folder.startswith("$"):
+            variable = folder[1:].split("/")[0]
+            raise UserError(f"'{kind}' needs its recordings. Set {variable} to their folder.")
+        settings["folder"] = str(path.parent / Path(folder).expanduser())
+    return settings

@@ -1,0 +1,70 @@
+"""Reverberation that keeps the clip's alignment, length and power."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.signal import fftconvolve
+
+from robustbench_spk.core.fingerprints import fingerprint
+from robustbench_spk.core.records import Samples
+from robustbench_spk.core.text import validated
+from robustbench_spk.dsp.levels import power
+from robustbench_spk.dsp.responses import direct_path, rt60
+from robustbench_spk.perturb import profiles, rooms
+from robustbench_spk.perturb.base import Audio, Axis, Drawn, Level, Resources, Stress, at_power
+from robustbench_spk.perturb.recordings import FolderProfile, Pool
+
+
+def convolved(samples: Samples, response: Samples, delay: int) -> Samples:
+    wet = fftconvolve(samples, response[: delay + len(samples)])[delay : delay + len(samples)]
+    return at_power(wet, power(samples))
+
+
+class SimulatedRooms(Stress):
+    version = rooms.VERSION
+
+    def __init__(self, profile: rooms.RoomProfile, resources: Resources) -> None:
+        self.identity = fingerprint(profile.content())
+        self.axis = Axis("RT60", "s", tuple(sorted(profile.ladder_s)), limits=(0.15, 4))
+        self._store = resources.store
+        self._layouts = [
+            replace(layout, sources=layout.sources[:1])
+            for layout in rooms.layouts_for(profile, resources.role)
+        ]
+        self._banks: dict[Level, list[list[rooms.Response]]] = {}
+
+    def prepare(self, level: Level) -> None:
+        if level not in self._banks:
+            rt60s = rooms.spread(level, len(self._layouts))
+            self._banks[level] = rooms.responses(self._layouts, rt60s, self._store)
+
+    def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
+        (room,) = self._banks[level][rng.integers(len(self._layouts))]
+        wet = convolved(audio.samples, room.samples, room.delay)
+        return wet, {"source": room.name, "rt60_s": room.rt60_s}
+
+
+class MeasuredResponses(Stress):
+    def __init__(self, pool: Pool) -> None:
+        self.identity = pool.identity
+        self._recordings = pool.recordings
+
+    def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
+        recording = self._recordings[rng.integers(len(self._recordings))]
+        response = recording.samples()
+        wet = convolved(audio.samples, response, direct_path(response))
+        return wet, {"source": recording.name, "rt60_s": rt60(response)}
+
+
+def measured(settings: dict[str, object], where: str, resources: Resources) -> MeasuredResponses:
+    profile = validated(FolderProfile, settings, where)
+    # The channels of a response are different microphones: their sum is a comb filter.
+    return MeasuredResponses(Pool.from_folder(profile, resources, channel=0))
+
+
+def build(kind: str, resources: Resources) -> Stress:
+    settings = profiles.find("reverb", kind)
+    where = f"In the room profile '{kind}'"
+    if "folder" in settings:
+        return measured(settings, where, resources)
+    return SimulatedRooms(validated(rooms.RoomProfile, settings, where), resources)

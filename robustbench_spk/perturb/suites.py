@@ -1,0 +1,74 @@
+"""Suites: named, versioned lists of stress specs."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from robustbench_spk.core.errors import UserError, suggest
+from robustbench_spk.core.text import read_yaml, validated
+from robustbench_spk.perturb.base import SnrReference
+from robustbench_spk.perturb.profiles import Profile, shipped
+from robustbench_spk.perturb.spec import rebased
+
+Side = Literal["test", "both"]
+
+
+class Suite(Profile):
+    """A suite that states a side or an SNR reference is defined with it."""
+
+    version: int = 1
+    stress: tuple[str, ...] = Field(min_length=1)
+    side: Side | None = None
+    snr_reference: SnrReference | None = None
+
+
+@dataclass(frozen=True)
+class Expanded:
+    specs: tuple[str, ...]
+    side: Side
+    snr_reference: SnrReference
+    suites: dict[str, int]
+
+
+def expand(specs: Sequence[str], side: Side | None, reference: SnrReference | None) -> Expanded:
+    """Replace suites by their specs, and settle the settings that hold for the whole study."""
+    suites, expanded = {}, []
+    sides: set[Side] = {side} if side else set()
+    references: set[SnrReference] = {reference} if reference else set()
+    for spec in (spec.strip() for spec in specs if spec.strip().lower() != "clean"):
+        if ":" in spec and not os.path.isfile(spec):
+            suite = Suite(stress=(spec,))
+            expanded.append(spec)
+        else:
+            path = _suite_file(spec)
+            suite = validated(Suite, read_yaml(path, "suite"), f"In the suite '{spec}'")
+            suites[path.stem] = suite.version
+            expanded += [rebased(each, path.parent) for each in suite.stress]
+        sides.add(suite.side or side or "test")
+        references.add(suite.snr_reference or reference or "active")
+    if len(sides) > 1 or len(references) > 1:
+        raise UserError(
+            f"A suite ({', '.join(suites)}) fixes the side or the SNR reference, and the rest of "
+            "the study differs. Run it alone, or set --side and --snr-reference to match it."
+        )
+    return Expanded(
+        tuple(expanded),
+        min(sides, default="test"),
+        min(references, default="active"),
+        suites,
+    )
+
+
+def _suite_file(spec: str) -> Path:
+    if spec.lower() in shipped("suites"):
+        return shipped("suites")[spec.lower()]
+    if os.path.isfile(spec):
+        return Path(spec)
+    kind = spec.partition("@")[0].lower()
+    family = next((name for name in ("noise", "reverb") if kind in shipped(name)), None)
+    hint = f" Did you mean '{family}:{spec}'?" if family else suggest(spec, shipped("suites"))
+    raise UserError(f"'{spec}' is neither a suite nor of the form FAMILY:KIND@LEVELS.{hint}")

@@ -1,0 +1,125 @@
+"""What every registered kind of stress must do."""
+
+import numpy as np
+import pytest
+from scipy.signal import stft
+from toys import RATE, voice
+
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.store import Store
+from robustbench_spk.core.text import read_yaml
+from robustbench_spk.data.manifest import read_manifest
+from robustbench_spk.perturb import FAMILIES
+from robustbench_spk.perturb.base import Resources
+from robustbench_spk.perturb.codecs import FORMATS
+from robustbench_spk.perturb.profiles import shipped
+from robustbench_spk.perturb.suites import expand
+from robustbench_spk.systems.conditions import build_conditions
+
+PROFILES = [
+    f"{family}:{kind}"
+    for family in ("noise", "reverb", "microphone")
+    for kind, path in shipped(family).items()
+    if "folder" not in read_yaml(path, "profile")
+]
+KINDS = [
+    *PROFILES,
+    *(f"codec:{kind}" for kind in FORMATS),
+    *("filter:lowpass", "filter:highpass", "filter:telephone", "clipping:hard"),
+    *("loss:bursts", "loss:random", "length:seconds", "length:percent"),
+    *("distance:quiet", "distance:fan", "replay:phone", "replay:loudspeaker"),
+    *("voice:pitch", "voice:tempo", "voice:tract"),
+    *("audiomentations:AddGaussianSNR", "audiomentations:TanhDistortion"),
+]
+SPEECH = np.concatenate([voice(speaker, seconds=0.8) for speaker in range(5)])
+
+
+def stated_length(step):
+    kind, _, level = step.partition("@")
+    seconds = {
+        "length:seconds": lambda: float(level),
+        "length:percent": lambda: 4 * float(level) / 100,
+        "voice:tempo": lambda: 4 * 100 / float(level),
+    }
+    return RATE * seconds.get(kind, lambda: 4)()
+
+
+def damage(samples):
+    """The mean distance between level-matched log spectrograms, or else the length that is lost."""
+    if len(samples) != len(SPEECH):
+        return len(SPEECH) - len(samples)
+    one, other = (np.abs(stft(x / x.std(), nperseg=512)[2]) for x in (SPEECH, samples))
+    return np.abs(np.log(one + 1e-3) - np.log(other + 1e-3)).mean()
+
+
+def test_every_family_is_covered():
+    assert {kind.partition(":")[0] for kind in KINDS} == set(FAMILIES.built_in)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_contract(kind, degrade):
+    source, state = SPEECH.copy(), np.random.get_state()[1].copy()
+    ladder, again = degrade(kind, source), degrade(kind, source)
+    assert np.array_equal(source, SPEECH)
+    assert np.array_equal(np.random.get_state()[1], state)
+    for (samples, (drawn,)), (repeated, _) in zip(ladder, again, strict=True):
+        assert np.array_equal(samples, repeated)
+        assert samples.dtype == np.float32
+        assert np.isfinite(samples).all()
+        assert len(samples) == pytest.approx(stated_length(drawn["step"]), abs=1)
+    severities = [damage(samples) for samples, _ in ladder]
+    assert severities[0] > 0
+    assert severities == sorted(set(severities))
+
+
+@pytest.mark.parametrize("kind", ["noise:white@5", "reverb:room@0.4", "loss:bursts@20"])
+def test_draws_depend_on_seed_clip_side_and_role(kind, degrade):
+    changes = [{}, {"seed": 1}, {"clip": "other"}, {"side": "enrol"}, {"role": "fit"}]
+    versions = {degrade(kind, SPEECH, **change)[0][0].tobytes() for change in changes}
+    assert len(versions) >= 4 + kind.startswith("noise")  # Two draws may hit the same room.
+
+
+@pytest.mark.parametrize("name", shipped("suites"))
+def test_suites_hold_the_conditions_that_they_say(name, tmp_path, monkeypatch, training):
+    for part in ("noise", "music", "speech"):
+        (tmp_path / part).symlink_to(training.parent / "audio")
+    monkeypatch.setenv("MUSAN_DIR", str(tmp_path))
+    suite = expand([name], None, None)
+    resources = Resources(Store.at(None), lambda: read_manifest(training))
+    count = len(build_conditions(suite.specs, resources, False)) - 1
+    if name == "vox1-noise":
+        assert (count, suite.side, suite.snr_reference) == (15, "both", "clip")
+    else:
+        assert f"{count} conditions" in read_yaml(shipped("suites")[name], "suite")["summary"]
+
+
+def test_a_suite_never_changes_the_side_of_other_stress():
+    with pytest.raises(UserError, match="fixes the side"):
+        expand(["vox1-noise", "noise:white@5"], None, None)
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("noise:whte@5", "Did you mean 'white'"),
+        ("nois:white@5", "Did you mean 'noise'"),
+        ("noise:white@loud", "not a level in dB"),
+        ("noise:white@5,", "not a level"),
+        ("reverb:room@600", "between 0.15 and 4 s"),
+        ("reverb:room@600ms", "not a level in s"),
+        ("noise:no/such/folder@5", "does not exist"),
+        ("filter:telephone@5", "takes no level"),
+        ("codec:mp3@20", "only these bit rates"),
+        ("noise:demand@5", "Set DEMAND_DIR"),
+        ("audiomentations:Gian", "Did you mean 'Gain'"),
+        ("audiomentations:PitchShift@99", "refuses"),
+    ],
+)
+def test_mistakes_get_a_remedy(spec, message, degrade):
+    with pytest.raises(UserError, match=message):
+        degrade(spec, SPEECH)
+
+
+def test_levels_as_people_type_them(degrade):
+    found = degrade("Noise:white@ 20 dB, \u22125,+3.0,5..0,20", SPEECH[:4000])
+    assert [steps[0]["step"].split("@")[1] for _, steps in found] == ["20", "-5", "3", "0..5"]
