@@ -1,0 +1,1 @@
+"""The trained small models and the synthetic demo corpus."""

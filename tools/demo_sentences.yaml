@@ -1,0 +1,70 @@
+# What the demo's synthetic voices say, by language.
+en:
+  - The kettle boiled before anyone woke up.
+  - Please leave the blue folder on my chair.
+  - A small boat drifted past the old bridge.
+  - We should paint the kitchen in early June.
+  - Nobody knew where the second key had gone.
+  - Her garden is full of beans and roses.
+  - The night train stops here only on Fridays.
+  - Could you turn the radio down a little?
+  - Fresh bread smells best on a cold morning.
+  - He counted the sheep twice and lost one.
+  - Thick fog covered the valley until noon.
+  - My brother repairs clocks for a living.
+  - They moved the meeting to Thursday evening.
+  - Which road leads back to the village?
+  - The library closes early during the winter.
+  - I found a yellow glove under the sofa.
+  - Seven geese were walking along the shore.
+  - Bring a jacket, because it may rain later.
+  - The children built a tower out of boxes.
+  - Our neighbour plays the violin after dinner.
+  - This orange juice is much too sweet for me.
+  - How long does the journey usually take?
+  - The museum has a new room for old maps.
+  - She measured the window with a piece of string.
+pt:
+  - O mercado abre cedo aos sábados.
+  - Minha tia plantou três laranjeiras.
+  - O ônibus passou antes da chuva.
+  - Você deixou a janela aberta ontem?
+  - A ponte velha fica perto da escola.
+  - Vamos fazer sopa para o jantar.
+  - O gato dormiu em cima do jornal.
+  - Ninguém encontrou a chave azul.
+  - A viagem durou quase nove horas.
+  - Ele conserta relógios na garagem.
+fr:
+  - Le marché ouvre très tôt le samedi matin.
+  - Ma voisine cultive des tomates et des roses.
+  - Le dernier train est parti sans nous.
+  - As-tu fermé la fenêtre de la cuisine?
+  - Un petit bateau passe sous le vieux pont.
+  - Nous ferons une soupe pour le dîner.
+  - Le chat dort encore sur le journal.
+  - Personne ne retrouve la clé du jardin.
+  - Le voyage a duré presque neuf heures.
+  - Il répare des horloges dans son garage.
+it:
+  - Il mercato apre presto il sabato.
+  - Mia zia ha piantato tre limoni.
+  - L'ultimo treno è partito senza di noi.
+  - Hai chiuso la finestra della cucina?
+  - Una barca passa sotto il vecchio ponte.
+  - Stasera prepariamo una zuppa calda.
+  - Il gatto dorme ancora sul giornale.
+  - Nessuno trova la chiave del giardino.
+  - Il viaggio è durato quasi nove ore.
+  - Lui ripara orologi in cantina.
+es:
+  - El mercado abre temprano los sábados.
+  - Mi vecina cultiva tomates y rosas.
+  - El último tren salió sin nosotros.
+  - ¿Cerraste la ventana de la cocina?
+  - Un barco pasa bajo el puente viejo.
+  - Esta noche haremos una sopa caliente.
+  - El gato duerme sobre el periódico.
+  - Nadie encuentra la llave del jardín.
+  - El viaje duró casi nueve horas.
+  - Él arregla relojes en el garaje.
