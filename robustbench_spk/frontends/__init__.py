@@ -1,0 +1,1 @@
+"""Front ends: audio in, rows of features out."""

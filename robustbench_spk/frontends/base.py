@@ -1,0 +1,89 @@
+"""What a front end is."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+
+from robustbench_spk.core.records import SAMPLE_RATE, Floats, Samples
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Equally long versions of one clip, (versions, samples) at 16 kHz, never padded.
+
+    `keys` identify the versions by content.
+    """
+
+    waveforms: Samples
+    keys: Sequence[str] = ()
+    _computed: dict[object, "Tensor"] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.waveforms)
+
+    def part(self, start: int, stop: int) -> "Batch":
+        return Batch(self.waveforms[start:stop], self.keys[start:stop])
+
+    def shared(self, feature: "Callable[[Tensor], Tensor]") -> "Tensor":
+        """A feature, computed once for all front ends that ask for an equal one. Read only."""
+        import torch
+
+        if feature not in self._computed:
+            # One version at a time stays in the processor's cache, and so is faster.
+            versions = torch.from_numpy(self.waveforms).split(1)
+            self._computed[feature] = torch.cat([feature(version) for version in versions])
+        return self._computed[feature]
+
+    def at_rate(self, rate: int) -> Samples:
+        """A copy that the caller may change."""
+        import soxr
+
+        if rate == SAMPLE_RATE:
+            return self.waveforms.copy()
+        return np.stack([soxr.resample(samples, SAMPLE_RATE, rate) for samples in self.waveforms])
+
+
+Extract = Callable[[Batch], Sequence[Floats] | Floats]
+"""Gives each version's features: a vector, or a matrix of rows."""
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: str = "cpu"
+    precision: Literal["float32", "bf16"] = "float32"
+
+
+class FrontEnd(ABC):
+    """Describes a feature extractor. It is cheap to make and to send to a worker."""
+
+    fingerprint: str
+    """Changes with the weights, the settings and the code's version."""
+    cacheable: bool = True
+    """False where the fingerprint cannot vouch for the output, as for a user's own code."""
+    thread_safe: bool = True
+    embeds: bool = True
+    """Gives one row per clip, so that the study's back ends and denoisers apply."""
+    has_bf16: bool = False
+    listens: bool = True
+    """False where results are looked up and not computed from the samples."""
+
+    @abstractmethod
+    def load(self, runtime: Runtime) -> Extract: ...
+
+    def check_coverage(self, versions: Mapping[str, str]) -> None:  # noqa: B027
+        """Refuse, before any work, audio that cannot be served: keys mapped to descriptions."""
+
+
+def run_torch(module: Callable[..., Any], inputs: "Tensor", runtime: Runtime) -> Floats:
+    import torch
+
+    device = torch.device(runtime.device)
+    reduced = torch.autocast(device.type, torch.bfloat16, enabled=runtime.precision == "bf16")
+    with torch.inference_mode(), reduced:
+        return module(inputs.to(device)).float().cpu().numpy()

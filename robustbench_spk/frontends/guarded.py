@@ -1,0 +1,96 @@
+"""Run a front end so that a clip's result depends on that clip alone, and no failure is lost."""
+
+import threading
+from contextlib import nullcontext
+
+import numpy as np
+
+from robustbench_spk.core.errors import UserError, reason
+from robustbench_spk.core.fingerprints import generator
+from robustbench_spk.core.records import SAMPLE_RATE, Floats, Samples
+from robustbench_spk.frontends.base import Batch, FrontEnd, Runtime
+
+Outcome = Floats | str
+"""Rows of features, or the reason why there are none."""
+
+TOLERANCE = {"float32": 1e-3, "bf16": 5e-2}
+
+
+def probe_signals(seconds: float = 1.0) -> Samples:
+    """Three unlike, voice-like signals for checks that need no corpus."""
+    time = np.arange(round(seconds * SAMPLE_RATE)) / SAMPLE_RATE
+    hiss = generator("probe").standard_normal((3, len(time)))
+    pitch, level = np.array([[100], [160], [240]]), np.array([[0.5], [0.02], [0.2]])
+    buzz = (pitch * time % 1 - 0.5) * (1.1 + np.sin(pitch / 6 * time))
+    return (level * (buzz + 0.02 * hiss)).astype(np.float32)
+
+
+def difference(one: Outcome, other: Outcome) -> float:
+    """Relative Euclidean distance; infinite where only one failed or the shapes differ."""
+    if isinstance(one, str) or isinstance(other, str):
+        return 0.0 if isinstance(one, str) and isinstance(other, str) else np.inf
+    if one.shape != other.shape:
+        return np.inf
+    return float(np.linalg.norm(one - other) / np.linalg.norm(one))
+
+
+class Guarded:
+    """A loaded front end. One whose results change with batching gets one clip at a time."""
+
+    def __init__(self, frontend: FrontEnd, runtime: Runtime) -> None:
+        self._embeds = frontend.embeds
+        self._lock = nullcontext() if frontend.thread_safe else threading.Lock()
+        self._extract = frontend.load(runtime)
+        self.batching_error = self._batching_error() if frontend.listens else 0.0
+        self.batches = self.batching_error <= TOLERANCE[runtime.precision]
+
+    def __call__(self, batch: Batch) -> list[Outcome]:
+        if self.batches or len(batch) == 1:
+            return self._split_until_it_works(batch)
+        return [self(batch.part(index, index + 1))[0] for index in range(len(batch))]
+
+    def repeat_error(self) -> float:
+        """How far two calls on the same audio differ."""
+        batch = Batch(probe_signals()[:1])
+        return difference(self(batch)[0], self(batch)[0])
+
+    def _split_until_it_works(self, batch: Batch) -> list[Outcome]:
+        """Halving finds the version at fault, and gets past a lack of memory."""
+        try:
+            return self._outcomes(batch)
+        except UserError:
+            raise
+        except Exception as error:
+            if len(batch) == 1:
+                return [reason(error)]
+        half = len(batch) // 2
+        return [*self(batch.part(0, half)), *self(batch.part(half, len(batch)))]
+
+    def _outcomes(self, batch: Batch) -> list[Outcome]:
+        with self._lock:
+            results = self._extract(batch)
+            if len(batch) == 1 and isinstance(results, np.ndarray) and results.ndim == 1:
+                results = results[None]  # Some models squeeze a batch of one.
+            if len(results) != len(batch):
+                raise ValueError(f"{len(results)} results for a batch of {len(batch)}")
+            return [self._checked(np.array(result, dtype=np.float32)) for result in results]
+
+    def _checked(self, rows: Floats) -> Outcome:
+        if self._embeds and (rows.size < 2 or rows.size != max(rows.shape)):
+            return f"the output has shape {rows.shape}, not that of one vector"
+        if not np.isfinite(rows).all():
+            return "the output holds NaN or infinity"
+        if not rows.any():
+            return "the output is empty or all zeros"
+        return rows.reshape(1, -1) if self._embeds else rows
+
+    def _batching_error(self) -> float:
+        batch = Batch(probe_signals())
+        try:
+            together = self._outcomes(batch)
+            alone = [self._outcomes(batch.part(index, index + 1))[0] for index in range(3)]
+        except Exception:
+            return np.inf
+        if any(isinstance(outcome, str) for outcome in alone):
+            return np.inf
+        return max(map(difference, alone, together))

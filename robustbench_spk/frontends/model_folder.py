@@ -1,0 +1,57 @@
+"""The folder that `train` writes: `model.json` beside `model.safetensors`."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, model_validator
+
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.text import Settings, read_text, validated
+from robustbench_spk.frontends.cards import Card
+
+FORMAT = 1
+DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
+
+
+class Architecture(Settings):
+    """`width` is the TDNN's channels, or those of the ResNet's first stage."""
+
+    kind: Literal["tdnn", "resnet"]
+    width: int = Field(ge=2, le=2048)
+    bands: int = Field(64, ge=8, le=128)
+    cepstra: int | None = Field(None, ge=4)
+    stem_stride: int = Field(2, ge=1, le=2)
+    dimension: int = Field(192, ge=2, le=2048)
+    remove: Literal["level", "band-means"] = "level"
+
+    @model_validator(mode="after")
+    def _cepstra_fit(self) -> "Architecture":
+        if self.cepstra and self.cepstra > self.bands:
+            raise ValueError("there cannot be more cepstra than bands")
+        return self
+
+
+class Description(Settings):
+    format: int = FORMAT
+    architecture: Architecture
+    card: Card
+    training: dict[str, Any]
+
+
+def read_description(folder: Path) -> Description:
+    if not all((folder / name).is_file() for name in (DESCRIPTION, WEIGHTS)):
+        raise UserError(
+            f"'{folder}' is not a finished model: it lacks {DESCRIPTION} or {WEIGHTS}. Repeat the "
+            "`train` command that made it, or name its kind, as in speechbrain:FOLDER."
+        )
+    try:
+        content = dict(json.loads(read_text(folder / DESCRIPTION, "model description")))
+    except (ValueError, TypeError) as error:
+        raise UserError(f"'{folder / DESCRIPTION}' is damaged: {error}") from error
+    if content.get("format") != FORMAT:
+        raise UserError(
+            f"'{folder}' has model format {content.get('format')}, and this release reads format "
+            f"{FORMAT}. Upgrade robustbench-spk."
+        )
+    return validated(Description, content, f"In '{folder / DESCRIPTION}'")

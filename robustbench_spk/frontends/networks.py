@@ -1,0 +1,102 @@
+"""The x-vector TDNN (Snyder et al. 2018) and the ResNet-34 extractor (Zeinali et al. 2019)."""
+
+from collections import OrderedDict
+
+import numpy as np
+import torch
+from scipy.fft import dct
+from torch import Tensor, nn
+
+from robustbench_spk.frontends.model_folder import Architecture
+
+_TDNN_CONTEXTS = ((5, 1), (3, 2), (3, 3), (1, 1), (1, 1))
+_RESNET_BLOCKS = (3, 4, 6, 3)
+
+
+def _normalised(conv: nn.Conv2d) -> nn.Sequential:
+    return nn.Sequential(OrderedDict(conv=conv, norm=nn.BatchNorm2d(conv.out_channels)))
+
+
+def _square(inputs: int, outputs: int, size: int, stride: int) -> nn.Sequential:
+    return _normalised(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False))
+
+
+class _Residual(nn.Module):
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+        super().__init__()
+        self.first = _square(inputs, outputs, 3, stride)
+        self.second = _square(outputs, outputs, 3, 1)
+        self.shortcut = _square(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
+        nn.init.constant_(self.second.get_parameter("norm.weight"), 0.2)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.second(self.first(x).relu_()).add_(self.shortcut(x)).relu_()
+
+
+def _tdnn(features: int, width: int) -> tuple[nn.Sequential, int]:
+    """Frame layers as (1, k) convolutions, which have fast channels-last kernels."""
+    sizes = [features, *[width] * 4, 3 * width]
+    layers: list[nn.Module] = []
+    for index, (taps, spacing) in enumerate(_TDNN_CONTEXTS):
+        conv = nn.Conv2d(
+            sizes[index], sizes[index + 1], (1, taps), dilation=(1, spacing), bias=False
+        )
+        layers += [_normalised(conv), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers), sizes[-1]
+
+
+def _resnet(features: int, width: int, stem_stride: int) -> tuple[nn.Sequential, int]:
+    layers: list[nn.Module] = [_square(1, width, 3, stem_stride), nn.ReLU(inplace=True)]
+    channels = width
+    for stage, blocks in enumerate(_RESNET_BLOCKS):
+        for block in range(blocks):
+            layers.append(_Residual(channels, width << stage, 2 if stage and not block else 1))
+            channels = width << stage
+    return nn.Sequential(*layers), channels * -(-features // (8 * stem_stride))
+
+
+class Extractor(nn.Module):
+    """Log mel energies (clips, frames, bands) to embeddings (clips, dimension)."""
+
+    cosines: Tensor | None
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        features = architecture.cepstra or architecture.bands
+        basis = dct(np.eye(architecture.bands, dtype=np.float32), norm="ortho")[:, :features]
+        cosines = torch.tensor(basis) if architecture.cepstra else None
+        self.register_buffer("cosines", cosines, persistent=False)
+        if architecture.kind == "tdnn":
+            self.frames, channels = _tdnn(features, architecture.width)
+        else:
+            self.frames, channels = _resnet(features, architecture.width, architecture.stem_stride)
+        self.pooled_norm = nn.BatchNorm1d(2 * channels, affine=False)
+        self.embedding = nn.Linear(2 * channels, architecture.dimension, bias=False)
+        self.embedding_norm = nn.BatchNorm1d(architecture.dimension, affine=False)
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def forward(self, energies: Tensor) -> Tensor:
+        over = (1, 2) if self.architecture.remove == "level" else (1,)
+        x = energies - energies.mean(over, keepdim=True)
+        if self.cosines is not None:
+            x = x @ self.cosines
+        # Time is the width of the TDNN's image, and the height of the ResNet's.
+        if self.architecture.kind == "tdnn":
+            x = self.frames(x[:, None].permute(0, 3, 1, 2))
+        else:
+            x = self.frames(x[..., None].permute(0, 3, 1, 2))
+        x = x.permute(0, 2, 3, 1)
+        x = (x[:, 0] if self.architecture.kind == "tdnn" else x.flatten(2)).float()
+        mean = x.mean(1)
+        deviation = (x.square().mean(1) - mean.square()).clamp_min(1e-5).sqrt()
+        pooled = self.pooled_norm(torch.cat([mean, deviation], dim=1))
+        return self.embedding_norm(self.embedding(pooled).float())
+
+    def folded(self) -> "Extractor":
+        """For inference: each batch norm folded into the convolution before it, in place."""
+        for pair in list(self.eval().modules()):
+            if isinstance(norm := getattr(pair, "norm", None), nn.BatchNorm2d):
+                pair.conv = nn.utils.fuse_conv_bn_eval(pair.conv, norm)  # type: ignore[type-var]
+                pair.norm = nn.Identity()
+        return self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -1,0 +1,104 @@
+"""The texture front end: one row per patch, with its descriptors joined (early fusion)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from robustbench_spk.core.errors import UserError, reason
+from robustbench_spk.core.fingerprints import file_fingerprint, fingerprint
+from robustbench_spk.core.libraries import require
+from robustbench_spk.core.records import Floats
+from robustbench_spk.frontends import textures
+from robustbench_spk.frontends.base import Batch, Extract, FrontEnd, Runtime, run_torch
+from robustbench_spk.frontends.hub import checkpoint_folder
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+NETWORKS = {"vgg16": "vgg16.tv_in1k", "mobilenet": "mobilenetv2_100.ra_in1k"}
+DESCRIPTORS = (*textures.CODERS, *NETWORKS)
+_WEIGHTS = "model.safetensors"
+_LEAST_WIDTH = 32  # Five halvings must leave a column.
+
+
+@cache
+def _network(name: str, weights: Path, device: str) -> Callable[["Tensor"], "Tensor"]:
+    """Grey images in 0..1 to the mean of the last feature map."""
+    import torch
+    from safetensors import safe_open
+
+    model = require("timm", "textures").create_model(NETWORKS[name], pretrained=False)
+    model.pre_logits = model.head = None  # VGG's dense layers are nine tenths of its memory.
+    try:
+        with safe_open(weights, "pt") as file:
+            model.load_state_dict({key: file.get_tensor(key) for key in model.state_dict()})
+    except Exception as error:
+        raise UserError(
+            f"'{weights}' does not hold the weights of {name} ({reason(error)})."
+        ) from error
+    model = model.eval().to(device, memory_format=torch.channels_last)
+    mean, deviation = (
+        torch.tensor(model.pretrained_cfg[k], device=device)[:, None, None] for k in ("mean", "std")
+    )
+    return lambda images: model.forward_features((images[:, None] - mean) / deviation).mean((2, 3))
+
+
+@dataclass(frozen=True)
+class _Learnt:
+    """A network's descriptor of each patch, fed at its own size."""
+
+    name: str
+    weights: Path
+    patches: int
+    runtime: Runtime
+
+    def __call__(self, waveforms: "Tensor") -> "Tensor":
+        import torch
+
+        network, rows = _network(self.name, self.weights, self.runtime.device), []
+        for samples in waveforms.numpy():
+            images = np.stack(
+                textures.patches_of(textures.spectrogram_image(samples), self.patches)
+            )
+            images = np.tile(images, -(-_LEAST_WIDTH // images.shape[2]))
+            rows.append(
+                run_torch(network, torch.tensor(images / 255, dtype=torch.float32), self.runtime)
+            )
+        return torch.from_numpy(np.stack(rows))
+
+
+class PatchFeatures(FrontEnd):
+    embeds = False
+
+    def __init__(self, descriptors: tuple[str, ...], patches: int) -> None:
+        self.descriptors, self.patches = descriptors, patches
+        self.weights = {}
+        for name in (name for name in descriptors if name in NETWORKS):
+            require("timm", "textures")
+            self.weights[name] = checkpoint_folder(f"timm/{NETWORKS[name]}", [_WEIGHTS]) / _WEIGHTS
+            if not self.weights[name].is_file():
+                raise UserError(f"The pretrained weights '{self.weights[name]}' are missing.")
+        self.has_bf16 = bool(self.weights)
+        digests = [file_fingerprint(path) for path in self.weights.values()]
+        filters = textures.bsif_filters().tolist() if "bsif" in descriptors else None
+        self.fingerprint = fingerprint("textures", 1, descriptors, patches, digests, filters)
+
+    def load(self, runtime: Runtime) -> Extract:
+        for name, weights in self.weights.items():
+            _network(name, weights, runtime.device)
+
+        def described(batch: Batch, name: str) -> Floats:
+            if name in self.weights:
+                return batch.shared(
+                    _Learnt(name, self.weights[name], self.patches, runtime)
+                ).numpy()
+            size, codes = textures.CODERS[name][1], batch.shared(textures.Codes(name)).numpy()
+            return np.stack([textures.histograms(image, self.patches, size) for image in codes])
+
+        return lambda batch: np.concatenate(
+            [described(batch, name) for name in self.descriptors], axis=2
+        )

@@ -1,0 +1,1 @@
+"""Training of the TDNN and ResNet embedding extractors."""

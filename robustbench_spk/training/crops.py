@@ -1,0 +1,90 @@
+"""Batches of augmented crops. A batch depends on its step alone, so training resumes exactly."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from robustbench_spk.core.files import atomic
+from robustbench_spk.core.fingerprints import generator
+from robustbench_spk.core.progress import cores, track
+from robustbench_spk.core.records import SAMPLE_RATE, Corpus, Samples
+from robustbench_spk.dsp.audio import read, resample
+from robustbench_spk.dsp.fbank import FilterBank
+from robustbench_spk.perturb.base import Audio
+from robustbench_spk.perturb.chain import Chain, Draw
+from robustbench_spk.training.recipe import Recipe
+
+_DECODED_AT_ONCE = 64
+
+
+class DecodedCorpus:
+    """A corpus decoded once into one file on disk, at half precision and unit peak."""
+
+    def __init__(self, corpus: Corpus, path: Path) -> None:
+        self.path = path
+        if not path.exists():
+            self._write(corpus)
+        self.ends = np.fromfile(path, dtype=np.int64, count=len(corpus.clips))
+        self.starts = np.r_[0, self.ends[:-1]]
+
+    def _write(self, corpus: Corpus) -> None:
+        refs = [clip.audio for clip in corpus.clips]
+        parts = range(0, len(refs), _DECODED_AT_ONCE)
+        lengths = []
+        with atomic(self.path) as partial, partial.open("wb") as file:
+            file.seek(8 * len(refs))
+            with ThreadPoolExecutor(cores()) as pool:
+                for start in track(parts, "Decoding", len(parts)):
+                    for samples in pool.map(read, refs[start : start + _DECODED_AT_ONCE]):
+                        file.write((samples / np.abs(samples).max()).astype(np.float16).tobytes())
+                        lengths.append(len(samples))
+            file.seek(0)
+            file.write(np.cumsum(lengths, dtype=np.int64).tobytes())
+
+    def samples(self, clip: int, start: int = 0, length: int | None = None) -> Samples:
+        first = self.starts[clip] + start
+        count = min(self.ends[clip] - first, length or self.ends[clip])
+        offset = 8 * len(self.ends) + 2 * first
+        return np.fromfile(self.path, np.float16, count, offset=offset).astype(np.float32)
+
+
+class CropBatches(torch.utils.data.Dataset):
+    """Item `step` is (log mel energies, class labels)."""
+
+    def __init__(
+        self, corpus: Corpus, audio: DecodedCorpus, chains: Sequence[Chain], recipe: Recipe
+    ) -> None:
+        self._audio, self._chains, self._recipe = audio, chains, recipe
+        self._speaker = corpus.speaker_index
+        self._lengths = audio.ends - audio.starts
+        # A speaker's share grows with the square root of their amount of speech.
+        weights = self._lengths / np.sqrt(np.bincount(self._speaker, self._lengths))[self._speaker]
+        self._cumulative = np.cumsum(weights)
+        self.classes = len(corpus.speakers) * len(recipe.speeds)
+
+    def __getitem__(self, step: int) -> tuple[torch.Tensor, torch.Tensor]:
+        recipe = self._recipe
+        rng = generator("crops", recipe.seed, step)
+        clips = np.searchsorted(self._cumulative, rng.random(recipe.batch) * self._cumulative[-1])
+        speeds = rng.integers(len(recipe.speeds), size=recipe.batch)
+        crops = []
+        for index, (clip, speed) in enumerate(zip(clips, speeds, strict=True)):
+            crop = self._crop(clip, recipe.speeds[speed], rng)
+            if self._chains and rng.random() < recipe.stressed_share and crop.any():
+                chain = self._chains[int(rng.integers(len(self._chains)))]
+                draw = Draw(recipe.seed, f"crop {index}", "train", step)
+                crop = chain.apply(Audio.clean(crop), draw)[0]
+            crops.append(crop)
+        bank = FilterBank(recipe.architecture.bands)
+        energies = torch.cat([bank(part) for part in torch.from_numpy(np.stack(crops)).split(4)])
+        return energies, torch.from_numpy(self._speaker[clips] * len(recipe.speeds) + speeds)
+
+    def _crop(self, clip: int, speed: float, rng: np.random.Generator) -> Samples:
+        length = round(self._recipe.crop_seconds * SAMPLE_RATE)
+        needed = round(length * speed)
+        start = rng.integers(max(1, self._lengths[clip] - needed + 1))
+        samples = self._audio.samples(clip, int(start), needed)
+        return np.resize(resample(samples, SAMPLE_RATE * speed, SAMPLE_RATE), length)

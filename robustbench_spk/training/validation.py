@@ -1,0 +1,33 @@
+"""The EER of a network in training, on development speakers."""
+
+import copy
+
+import numpy as np
+import torch
+
+from robustbench_spk.backends.cosine import Cosine
+from robustbench_spk.core.errors import UserError, reason
+from robustbench_spk.core.parts import Items
+from robustbench_spk.core.records import Corpus, Trials
+from robustbench_spk.dsp.audio import read
+from robustbench_spk.dsp.fbank import FilterBank
+from robustbench_spk.frontends.networks import Extractor
+from robustbench_spk.metrics.detection import Roc
+
+
+def development_eer_pct(network: Extractor, corpus: Corpus, trials: Trials) -> float:
+    network = copy.deepcopy(network).folded()
+    bank, device = FilterBank(network.architecture.bands), network.embedding.weight.device
+    vectors = []
+    for clip in corpus.clips:
+        try:
+            with torch.inference_mode():
+                energies = bank(torch.from_numpy(read(clip.audio))[None])
+                vectors.append(network(energies.to(device))[0].cpu().numpy())
+        except (ValueError, RuntimeError) as error:
+            raise UserError(f"The development clip '{clip.id}' fails: {reason(error)}.") from error
+    matrix = np.stack(vectors)
+    models = Cosine().enrol({}, Items.of(matrix[list(clips)] for clips in trials.enrol_clips))
+    tests = Items.of(matrix[trials.test_clips])
+    scores = Cosine().score({}, models, tests, trials.enrol, trials.test)["score"]
+    return 100 * Roc.of(scores, trials.target).eer

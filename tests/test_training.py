@@ -1,0 +1,92 @@
+import json
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from robustbench_spk import UserError, evaluate, train
+from robustbench_spk.frontends.model_folder import Architecture
+from robustbench_spk.frontends.networks import Extractor
+from robustbench_spk.training import loop, objective
+
+TINY = {"width": 4, "bands": 24, "dimension": 16, "batch": 16, "crop_seconds": 0.5, "workers": 1}
+TINY |= {"stress": ["noise:babble@10..20", "noise:pink@10"], "device": "cpu"}
+
+
+def test_training_learns_and_keeps_the_best_checkpoint(
+    training, development, corpus, tmp_path, cli
+):
+    options = ["--width", 32, "--bands", 24, "--cepstra", 20, "--crops", 1600, "--batch", 16]
+    options += ["--crop-seconds", 0.5, "--speed", 1, "--stress", "clean", "--dev", development]
+    assert cli("train", "tdnn", "--data", training, *options, "--out", tmp_path / "mine").code == 0
+    assert sorted(path.name for path in (tmp_path / "mine").iterdir()) == [
+        "model.json",
+        "model.safetensors",
+    ]
+    log = json.loads((tmp_path / "mine/model.json").read_text())["training"]
+    best = log["reports"][str(log["kept_after_crops"])]["dev_eer_pct"]
+    assert best == min(report["dev_eer_pct"] for report in log["reports"].values())
+    run = evaluate(data=development, model=tmp_path / "mine")
+    assert (run.metrics.system[0], run.metrics.eer_pct[0]) == (
+        "mine",
+        pytest.approx(best, abs=0.01),
+    )
+    assert evaluate(data=corpus, model=tmp_path / "mine").metrics.eer_pct[0] < 20
+
+
+@pytest.mark.parametrize("kind", ["tdnn", "resnet"])
+def test_interrupted_training_ends_with_the_same_weights(kind, training, tmp_path, monkeypatch):
+    settings = TINY | {"data": [str(training)], "crops": 128}
+    train(kind, **settings, out=tmp_path / "whole")
+    learn, steps = loop.Trainer._learn, []
+
+    def interrupted(self, *batch):
+        steps.append(self.step)
+        if len(steps) == 6:
+            raise KeyboardInterrupt
+        return learn(self, *batch)
+
+    monkeypatch.setattr(loop.Trainer, "_learn", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        train(kind, **settings, out=tmp_path / "resumed")
+    with pytest.raises(UserError, match="another training"):
+        train(kind, **settings, seed=1, out=tmp_path / "resumed")
+    train(kind, **settings, out=tmp_path / "resumed")
+    assert steps == [0, 1, 2, 3, 4, 5, 4, 5, 6, 7]
+    whole, resumed = (
+        load_file(tmp_path / name / "model.safetensors") for name in ("whole", "resumed")
+    )
+    assert all(torch.equal(whole[name], resumed[name]) for name in whole)
+
+
+def test_development_speakers_must_be_others(training, tmp_path):
+    with pytest.raises(UserError, match="overlap"):
+        train("tdnn", data=[str(training)], dev=str(training), out=tmp_path)
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        {"kind": "tdnn", "width": 512, "cepstra": 50, "dimension": 512, "remove": "band-means"},
+        {"kind": "resnet", "width": 32, "bands": 60, "stem_stride": 1, "dimension": 256},
+    ],
+)
+def test_full_size_networks_fold_exactly_and_ignore_the_level(shape):
+    network = Extractor(Architecture(**shape))
+    energies = torch.randn(2, 50, network.architecture.bands, generator=torch.manual_seed(0))
+    with torch.no_grad():
+        network(energies)
+        expected = network.eval()(energies)
+        assert torch.allclose(network.folded()(energies + 3), expected, atol=1e-3)
+    assert expected.shape == (2, shape["dimension"])
+
+
+def test_the_margin_softmax_and_the_orthogonalisation():
+    loss = objective.MarginSoftmax(2, 2, scale=10)
+    loss.centres.data = torch.tensor([[3.0, 0], [0, 2]])
+    found = loss(torch.tensor([[0.6, 0.8]]) * 5, torch.tensor([1]), margin=0.1)
+    assert found.item() == pytest.approx(torch.tensor(10 * (0.6 - 0.7)).exp().log1p().item())
+    values = torch.linalg.svdvals(
+        objective._orthogonalised(torch.randn(60, 20, generator=torch.manual_seed(0)))
+    )
+    assert 0.6 < values.min() <= values.max() < 1.25
