@@ -1,0 +1,1 @@
+"""Back ends built on Gaussian mixtures over frames."""

@@ -1,0 +1,157 @@
+"""Score normalisation against a cohort of training clips, around any back end."""
+
+from abc import abstractmethod
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from pydantic import Field
+from scipy.special import ndtr
+
+from robustbench_spk.backends.base import Backend, Training, score_matrix
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.fingerprints import fingerprint
+from robustbench_spk.core.parts import Items, Part, State
+from robustbench_spk.core.records import Floats, Indices
+
+LEAST_COHORT = 5
+
+
+@dataclass
+class Cohort:
+    backend: Backend
+    state: State
+    items: Items
+
+    @cached_property
+    def _models(self) -> Any:
+        return self.backend.enrol(self.state, self.items)
+
+    def as_tests(self, models: Any, n_models: int, channel: str | None = None) -> Floats:
+        """(models, cohort members), the latter from one channel if it is named."""
+        heard = (i for i, c in enumerate(self.items.channels) if channel in (None, c))
+        members = self.items.take(heard)
+        if len(members) < LEAST_COHORT:
+            where = f" on the channel '{channel}'" if channel else ""
+            raise UserError(f"Score normalisation needs {LEAST_COHORT} training clips{where}.")
+        return score_matrix(self.backend, self.state, models, n_models, members)
+
+    def as_models(self, tests: Items) -> Floats:
+        """(tests, cohort members)."""
+        return score_matrix(self.backend, self.state, self._models, len(self.items), tests).T
+
+    @cached_property
+    def own_moments(self) -> tuple[Floats, Floats]:
+        """Each member's mean and deviation against the members that are other speakers."""
+        speakers = np.array(self.items.speakers)
+        scores = self.as_models(self.items).T
+        others = speakers[:, None] != speakers
+        return scores.mean(axis=1, where=others), scores.std(axis=1, where=others)
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Raw scores, with all that went into them."""
+
+    scores: Floats
+    models: Any
+    n_models: int
+    tests: Items
+    enrol: Indices
+    test: Indices
+
+
+def _standardised(scores: Floats, cohort_scores: Floats, owner: Indices) -> Floats:
+    deviation = cohort_scores.std(axis=1)
+    return (scores - cohort_scores.mean(axis=1)[owner]) / np.where(deviation, deviation, 1)[owner]
+
+
+class Norm(Part):
+    trains_on: ClassVar[Training] = "clean"
+    enrols_cohort: ClassVar[bool] = False
+
+    cohort: int = Field(300, ge=LEAST_COHORT)
+
+    def choose(self, data: Items) -> Items:
+        """Up to `cohort` clips, taking every speaker once before any twice."""
+        turns: Counter[tuple[str, str]] = Counter()
+        by_channel: dict[str, list[tuple[int, str, int]]] = {}
+        for index in sorted(range(len(data)), key=lambda i: fingerprint(data.names[i])):
+            channel = data.channels[index] if self.trains_on == "multi" else ""
+            turns[channel, data.speakers[index]] += 1
+            place = (turns[channel, data.speakers[index]], fingerprint(data.speakers[index]), index)
+            by_channel.setdefault(channel, []).append(place)
+        chosen = [p[2] for places in by_channel.values() for p in sorted(places)[: self.cohort]]
+        return data.take(chosen)
+
+    @abstractmethod
+    def apply(self, raw: Scored, cohort: Cohort) -> Floats: ...
+
+
+class ZNorm(Norm):
+    def apply(self, raw: Scored, cohort: Cohort) -> Floats:
+        return _standardised(raw.scores, cohort.as_tests(raw.models, raw.n_models), raw.enrol)
+
+
+class CdfNorm(ZNorm):
+    def apply(self, raw: Scored, cohort: Cohort) -> Floats:
+        z = super().apply(raw, cohort)
+        # The CDF rounds to 1 from about 8 deviations on; the small slope keeps such scores apart.
+        return ndtr(z) + 1e-10 * z
+
+
+class TNorm(Norm):
+    enrols_cohort = True
+
+    def apply(self, raw: Scored, cohort: Cohort) -> Floats:
+        return _standardised(raw.scores, cohort.as_models(raw.tests), raw.test)
+
+
+class ZtNorm(ZNorm):
+    enrols_cohort = True
+
+    def apply(self, raw: Scored, cohort: Cohort) -> Floats:
+        mean, deviation = cohort.own_moments
+        members = (cohort.as_models(raw.tests) - mean) / deviation
+        return _standardised(super().apply(raw, cohort), members, raw.test)
+
+
+class SNorm(Norm):
+    enrols_cohort = True
+
+    def _kept(self, cohort_scores: Floats) -> Floats:
+        return cohort_scores
+
+    def apply(self, raw: Scored, cohort: Cohort) -> Floats:
+        by_model = self._kept(cohort.as_tests(raw.models, raw.n_models))
+        by_test = self._kept(cohort.as_models(raw.tests))
+        z = _standardised(raw.scores, by_model, raw.enrol)
+        return (z + _standardised(raw.scores, by_test, raw.test)) / 2
+
+
+class AdaptiveSNorm(SNorm):
+    """Each side keeps its `top` highest cohort scores (Matějka et al. 2017)."""
+
+    variant = "top"
+    cohort: int = Field(1000, ge=LEAST_COHORT)
+    top: int = Field(100, ge=2)
+
+    def _kept(self, cohort_scores: Floats) -> Floats:
+        return np.sort(cohort_scores, axis=1)[:, -self.top :]
+
+
+class HNorm(Norm):
+    """A channel is the stress condition together with the manifest's `channel` label."""
+
+    trains_on = "multi"
+
+    def apply(self, raw: Scored, cohort: Cohort) -> Floats:
+        normalised = np.empty(len(raw.scores))
+        channels, of_test = np.unique(raw.tests.channels, return_inverse=True)
+        for index, channel in enumerate(channels):
+            chosen = of_test[raw.test] == index
+            against = cohort.as_tests(raw.models, raw.n_models, str(channel))
+            normalised[chosen] = _standardised(raw.scores[chosen], against, raw.enrol[chosen])
+        return normalised

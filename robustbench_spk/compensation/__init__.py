@@ -1,0 +1,16 @@
+"""Compensators: features in, features out."""
+
+from robustbench_spk.core.registry import Entry, Registry
+
+_HERE = "robustbench_spk.compensation"
+
+DENOISERS = Registry(
+    "denoiser",
+    "denoisers",
+    {
+        "shift": Entry(f"{_HERE}.linear:Shift", "subtract the mean offset: the baseline"),
+        "imap": Entry(f"{_HERE}.linear:IMap", "the MAP estimate under Gaussian speech and noise"),
+        "dae": Entry(f"{_HERE}.autoencoder:Dae", "a residual denoising autoencoder"),
+        "stacked-dae": Entry(f"{_HERE}.autoencoder:StackedDae", "two such blocks in a row"),
+    },
+)

@@ -1,0 +1,38 @@
+"""Denoisers with a closed form."""
+
+import numpy as np
+from pydantic import Field
+
+from robustbench_spk.compensation.base import Denoiser, Pairs
+from robustbench_spk.core.covariance import shrunk_covariance
+from robustbench_spk.core.parts import State
+from robustbench_spk.core.records import Floats
+
+
+class Shift(Denoiser):
+    def fit(self, pairs: Pairs) -> State:
+        return {"noise_mean": (pairs.noisy - pairs.clean).mean(axis=0)}
+
+    def apply(self, state: State, vectors: Floats) -> Floats:
+        return vectors - state["noise_mean"]
+
+
+class IMap(Denoiser):
+    """i-MAP (Ben Kheder et al. 2017): noisy = clean + noise, both Gaussian and independent."""
+
+    shrinkage: float | None = Field(None, gt=0, le=1)
+
+    def fit(self, pairs: Pairs) -> State:
+        # Versions of one clip, and clips of one speaker, are far from independent samples.
+        speakers = len(np.unique(pairs.speaker))
+        state = {}
+        for name, vectors in (("clean", pairs.clean), ("noise", pairs.noisy - pairs.clean)):
+            state[f"{name}_mean"] = mean = vectors.mean(axis=0)
+            centred = (vectors - mean) * np.sqrt(speakers / len(vectors))
+            state[f"{name}_covariance"] = shrunk_covariance(centred, speakers, self.shrinkage)
+        return state
+
+    def apply(self, state: State, vectors: Floats) -> Floats:
+        clean, mean = state["clean_covariance"], state["clean_mean"]
+        gain = np.linalg.solve(clean + state["noise_covariance"], clean)
+        return mean + (vectors - state["noise_mean"] - mean) @ gain
