@@ -1,0 +1,1 @@
+"""From scores to tables: rates, breakdowns, verdicts and projections."""

@@ -1,0 +1,67 @@
+"""Seeded t-SNE views, and a figure for what they appear to show."""
+
+import numpy as np
+
+from robustbench_spk.core.fingerprints import generator
+from robustbench_spk.core.records import Floats, Indices
+
+_SPEAKERS, _CLIPS_EACH = 12, 6
+_NEIGHBOURS = 10
+_MOST_COMPARED = 2000
+
+
+def _directions(vectors: Floats, origin: Floats) -> Floats:
+    centred = vectors - origin
+    return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-30)
+
+
+def perplexity_for(points: int) -> float:
+    return float(min(30, max(1, (points - 1) // 3)))
+
+
+def tsne(vectors: Floats, seed: int) -> Floats:
+    """One joint projection of the centred, length-normalised vectors."""
+    from sklearn.manifold import TSNE
+
+    directions = _directions(vectors, vectors.mean(axis=0))
+    if np.ptp(directions, axis=0).max() == 0:
+        return np.zeros((len(vectors), 2))
+    projection = TSNE(
+        perplexity=perplexity_for(len(vectors)), max_iter=500, random_state=seed % 2**32
+    )
+    return projection.fit_transform(directions)
+
+
+def speaker_sample(speaker: Indices, seed: int) -> Indices:
+    """Up to 6 clips each of up to 12 speakers, those with the most clips to show first."""
+    rng = generator("projection", seed)
+    order = rng.permutation(len(speaker))
+    present = rng.permutation(np.unique(speaker))
+    shown = np.minimum(np.bincount(speaker), _CLIPS_EACH)
+    chosen = present[np.argsort(-shown[present], kind="stable")[:_SPEAKERS]]
+    return np.sort(np.concatenate([order[speaker[order] == s][:_CLIPS_EACH] for s in chosen]))
+
+
+def neighbourhood(noisy: Floats, centre: int) -> Indices:
+    """A noisy vector and its nearest neighbours: a seventh of all, as in the paper, to 1,000."""
+    directions = _directions(noisy, noisy.mean(axis=0))
+    size = int(np.clip(len(noisy) // 7, 30, 1000))
+    return np.argsort(-directions @ directions[centre], kind="stable")[: size + 1]
+
+
+def separability(clean: Floats, noisy: Floats, speaker: Indices) -> tuple[Floats, Indices]:
+    """Per clip, the share of its two versions' nearest neighbours that are of the same kind.
+
+    Neighbours are other speakers' vectors in the original space. One half means that clean and
+    noisy are mingled; one, that they are two clouds. Also returns the clips' speakers.
+    """
+    step = -(-len(clean) // _MOST_COMPARED)
+    clean, noisy, speaker = clean[::step], noisy[::step], speaker[::step]
+    both = np.vstack([clean, noisy])
+    directions = _directions(both, both.mean(axis=0)).astype(np.float32)
+    speakers, is_noisy = np.tile(speaker, 2), np.arange(len(both)) >= len(clean)
+    similarity = np.where(speakers[:, None] == speakers, -np.inf, directions @ directions.T)
+    count = int(np.clip(2 * (len(speaker) - np.bincount(speaker).max()), 1, _NEIGHBOURS))
+    nearest = np.argpartition(-similarity, count - 1, axis=1)[:, :count]
+    alike = (is_noisy[nearest] == is_noisy[:, None]).mean(axis=1)
+    return alike.reshape(2, -1).mean(axis=0), speaker

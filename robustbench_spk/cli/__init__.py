@@ -1,0 +1,24 @@
+"""The command line: parse, call the API, print."""
+
+import os
+import sys
+
+from robustbench_spk.core.errors import UserError
+
+
+def main() -> None:
+    from robustbench_spk.cli.app import app
+
+    try:
+        app(prog_name="robustbench-spk")
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except UserError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        print(
+            f"Error: {error}. Mend that and repeat the command; finished work is kept.",
+            file=sys.stderr,
+        )
+        sys.exit(2)

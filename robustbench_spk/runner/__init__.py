@@ -1,0 +1,1 @@
+"""Plan a study, execute it through the cache, and store the results."""

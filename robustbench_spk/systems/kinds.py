@@ -1,0 +1,85 @@
+"""Models named as `KIND:SOURCE`."""
+
+from pathlib import Path
+from typing import ClassVar
+
+from pydantic import Field
+
+from robustbench_spk.core.errors import existing
+from robustbench_spk.core.records import SAMPLE_RATE
+from robustbench_spk.frontends.base import FrontEnd
+from robustbench_spk.frontends.cards import Card
+from robustbench_spk.frontends.onnx_models import FilterBankOnnx, WaveformOnnx
+from robustbench_spk.frontends.toolkits import SpeechBrain, Transformers
+from robustbench_spk.frontends.user_code import ExportedTorch, import_code
+from robustbench_spk.systems.model import Model, ModelSpec, from_code
+
+
+class Sourced(ModelSpec):
+    architecture: ClassVar[str]
+    source: str = Field(min_length=1)
+
+    @property
+    def path(self) -> Path:
+        return existing(self.source, "model")
+
+    def card(self) -> Card:
+        rate = getattr(self, "rate", SAMPLE_RATE)
+        return Card(architecture=self.architecture, source=self.source, sample_rate=rate)
+
+
+class WeSpeaker(Sourced):
+    architecture = "ONNX over Kaldi filter banks with a Hamming window"
+
+    def frontend(self) -> FrontEnd:
+        return FilterBankOnnx(self.path, "hamming")
+
+
+class ThreeDSpeaker(Sourced):
+    architecture = "ONNX over Kaldi filter banks with a Povey window"
+
+    def frontend(self) -> FrontEnd:
+        return FilterBankOnnx(self.path, "povey")
+
+
+class SpeechBrainSource(Sourced):
+    architecture = "SpeechBrain encoder"
+
+    def frontend(self) -> FrontEnd:
+        return SpeechBrain(self.source)
+
+
+class TransformersSource(Sourced):
+    architecture = "transformers audio model"
+
+    def frontend(self) -> FrontEnd:
+        return Transformers(self.source)
+
+
+class Onnx(Sourced):
+    architecture = "ONNX over the waveform"
+    rate: int = Field(SAMPLE_RATE, ge=4000, le=192_000)
+
+    def frontend(self) -> FrontEnd:
+        return WaveformOnnx(self.path, self.rate)
+
+
+class Torch(Onnx):
+    architecture = "exported torch model over the waveform"
+
+    def frontend(self) -> FrontEnd:
+        return ExportedTorch(self.path, self.rate)
+
+
+class Python(ModelSpec):
+    source: str
+    rate: int | None = Field(None, ge=4000, le=192_000)
+
+    def build(self) -> Model:
+        return from_code(import_code(self.source), Path(self.source).name, self.rate)
+
+    def card(self) -> Card:
+        return self.build().card
+
+    def frontend(self) -> FrontEnd:
+        return self.build().frontend
