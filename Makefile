@@ -1,0 +1,24 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint
+
+demo: .venv/installed-base
+	$(BIN)/robustbench-spk demo
+
+test: .venv/installed-test
+	$(BIN)/python -m pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# One stamp per extra: .venv/installed-dev installs ".[dev]".
+.venv/installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable "$(subst [base],,.[$*])"
+	touch $@

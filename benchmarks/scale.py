@@ -1,0 +1,111 @@
+"""Start-up time, long trial lists, and growth with the number of clips.
+
+    python benchmarks/scale.py [startup] [trials] [interval] [growth]
+
+Each measurement runs in its own process, so that its peak memory is its own (Linux).
+"""
+
+import csv
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+COMMAND = [sys.executable, "-m", "robustbench_spk"]
+
+
+def measured(label: str, words: list) -> None:
+    started = time.perf_counter()
+    process = subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    said = process.stdout.read() if process.stdout else ""
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, words
+    seconds = time.perf_counter() - started
+    inner = f" ({said.strip()})" if __file__ in words else ""
+    print(f"{label}: {seconds:.2f} s, {usage.ru_maxrss / 1024:.0f} MB{inner}", flush=True)
+
+
+def ten_million_trials() -> None:
+    """Cosine scores of 192-value embeddings of 150,000 clips, and their EER."""
+    import numpy as np
+
+    from robustbench_spk.backends.cosine import Cosine
+    from robustbench_spk.core.parts import Items
+    from robustbench_spk.metrics.detection import Roc
+
+    rng, clips = np.random.default_rng(0), 150_000
+    vectors = rng.standard_normal((clips, 192), dtype=np.float32)
+    vectors += 0.6 * np.repeat(rng.standard_normal((1250, 192), dtype=np.float32), 120, axis=0)
+    enrol, test = rng.integers(clips, size=(2, 10_000_000), dtype=np.int32)
+    test[::2] = enrol[::2] // 120 * 120 + test[::2] % 120
+    items, started = Items.of(vectors), time.perf_counter()
+    scores = Cosine().score({}, Cosine().enrol({}, items), items, enrol, test)["score"]
+    eer = Roc.of(scores, enrol // 120 == test // 120).eer
+    print(f"scoring and EER alone {time.perf_counter() - started:.1f} s, EER {100 * eer:.2f} %")
+
+
+def one_interval() -> None:
+    import numpy as np
+
+    from robustbench_spk.metrics.bootstrap import Bootstrap, ResampledRoc, interval
+
+    rng = np.random.default_rng(0)
+    one, other = rng.integers(1250, size=(2, 600_000))
+    other[::2] = one[::2]
+    scores, started = rng.normal(4.0 * (one == other)), time.perf_counter()
+    bounds = interval(100 * ResampledRoc(scores, Bootstrap.of(one, other, 1250)).eer())
+    print(f"the interval alone {time.perf_counter() - started:.1f} s, {np.round(bounds, 2)}")
+
+
+def growth() -> None:
+    """The demo's 400 test clips, and ten copies of them as other speakers with other content."""
+    from robustbench_spk.core.files import bundled
+
+    source = bundled("assets") / "demo" / "test"
+    rows = list(csv.DictReader((source / "manifest.csv").open()))
+    for copies in (1, 10):
+        with tempfile.TemporaryDirectory() as scratch:
+            lines = [
+                f"{copy}-{row['id']},{source / row['path']},{copy}-{row['speaker']},{copy / 1000}\n"
+                for copy in range(copies)
+                for row in rows
+            ]
+            Path(scratch, "m.csv").write_text("id,path,speaker,start\n" + "".join(lines))
+            words = [
+                "run",
+                "--data",
+                f"{scratch}/m.csv",
+                "--model",
+                "tdnn-small",
+                "--device",
+                "cpu",
+            ]
+            words += [
+                "--stress",
+                "noise:white@10,0",
+                "--cache",
+                f"{scratch}/c",
+                "--out",
+                f"{scratch}/o",
+            ]
+            measured(f"{len(lines)} clips", COMMAND + words)
+
+
+def main() -> None:
+    inner = {"--trials": ten_million_trials, "--interval": one_interval}
+    for name in sys.argv[1:] or ["startup", "trials", "interval", "growth"]:
+        if name in inner:
+            inner[name]()
+        elif name == "startup":
+            for word in ("--help", "list"):
+                measured(word, [*COMMAND, word])
+        elif name == "growth":
+            growth()
+        else:
+            measured(name, [sys.executable, __file__, f"--{name}"])
+
+
+if __name__ == "__main__":
+    main()
