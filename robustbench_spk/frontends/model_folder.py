@@ -15,7 +15,11 @@ DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
 
 
 class Architecture(Settings):
-    """`width` is the TDNN's channels, or those of the ResNet's first stage."""
+    """`width` is the TDNN's channels, or those of the ResNet's first stage.
+
+    At inference, energies more than `range_db` under the clip's peak are raised to that level, so
+    that digital silence and the holes that codecs leave do not dominate.
+    """
 
     kind: Literal["tdnn", "resnet"]
     width: int = Field(ge=2, le=2048)
@@ -24,6 +28,7 @@ class Architecture(Settings):
     stem_stride: int = Field(2, ge=1, le=2)
     dimension: int = Field(192, ge=2, le=2048)
     remove: Literal["level", "band-means"] = "level"
+    range_db: float | None = Field(None, ge=20)
 
     @model_validator(mode="after")
     def _cepstra_fit(self) -> "Architecture":

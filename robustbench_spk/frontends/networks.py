@@ -11,6 +11,7 @@ from robustbench_spk.frontends.model_folder import Architecture
 
 _TDNN_CONTEXTS = ((5, 1), (3, 2), (3, 3), (1, 1), (1, 1))
 _RESNET_BLOCKS = (3, 4, 6, 3)
+_NEPERS_PER_DB = float(np.log(10) / 10)
 
 
 def _normalised(conv: nn.Conv2d) -> nn.Sequential:
@@ -77,6 +78,9 @@ class Extractor(nn.Module):
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     def forward(self, energies: Tensor) -> Tensor:
+        if self.architecture.range_db and not self.training:
+            floor = energies.amax((1, 2), keepdim=True) - self.architecture.range_db * _NEPERS_PER_DB
+            energies = torch.logaddexp(energies, floor)
         over = (1, 2) if self.architecture.remove == "level" else (1,)
         x = energies - energies.mean(over, keepdim=True)
         if self.cosines is not None:

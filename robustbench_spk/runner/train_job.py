@@ -13,7 +13,7 @@ from robustbench_spk.data.trial_maker import make_trials
 from robustbench_spk.frontends.model_folder import Architecture, Description
 from robustbench_spk.runner import datasets
 from robustbench_spk.runner.executors import torch_threads
-from robustbench_spk.training.recipe import SMALL_WIDTHS, Recipe
+from robustbench_spk.training.recipe import SMALL, Recipe
 from robustbench_spk.training.train import Job, train
 
 _DEV_TRIALS = 20_000
@@ -33,14 +33,14 @@ class TrainOptions(Settings):
 
 def train_extractor(kind: str, settings: dict[str, Any]) -> Description:
     """`settings` mixes the fields of `TrainOptions`, `Architecture` and `Recipe`."""
-    if kind not in SMALL_WIDTHS:
-        raise UserError(f"Unknown architecture '{kind}'.{suggest(kind, SMALL_WIDTHS)}")
+    if kind not in SMALL:
+        raise UserError(f"Unknown architecture '{kind}'.{suggest(kind, SMALL)}")
     rest = dict(settings)
 
     def own(model: type[Settings]) -> dict[str, Any]:
         return {name: rest.pop(name) for name in model.model_fields if name in rest}
 
-    shape = {"kind": kind, "width": SMALL_WIDTHS[kind], **own(Architecture)}
+    shape = {"kind": kind, **SMALL[kind], **own(Architecture)}
     options = validated(TrainOptions, own(TrainOptions), "In the options")
     if "stress" in rest:
         rest["stress"] = [spec for spec in rest["stress"] if spec != "clean"]

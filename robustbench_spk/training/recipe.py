@@ -5,7 +5,7 @@ from pydantic import Field
 from robustbench_spk.core.text import Settings
 from robustbench_spk.frontends.model_folder import Architecture
 
-SMALL_WIDTHS = {"tdnn": 256, "resnet": 16}
+SMALL = {"tdnn": {"width": 256, "range_db": 60}, "resnet": {"width": 16}}
 AUGMENTATION = (
     "noise:white@5..25",
     "noise:pink@0..20",
