@@ -102,7 +102,8 @@ def test_ids_do_not_depend_on_where_the_audio_lies(tmp_path):
         ("path,speaker\na.wav,x\na.wav,y\n", "more than once"),
         ("path,speaker\na.wav,ann\nb.wav,Ann\n", "only in letter case"),
         ("path,speaker,Speaker\na.wav,x,y\n", "two columns"),
-        ("path,speaker,start,stop\na.wav,x,0,48000\n", "samples or seconds"),
+        ("wav,spk_id,duration,start,stop\na.wav,x,3,0,48000\n", "count samples"),
+        ("path,speaker,start_ms,end_ms\na.wav,x,0,900\n", "'start_ms' looks like a time"),
         ("PK\3\4\0\0", "not plain text"),
     ],
 )

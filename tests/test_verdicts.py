@@ -15,7 +15,10 @@ CURVE = Curve("noise:white", "dB", "SNR", -1, ["a", "b", "c"], np.array([-20.0, 
 
 def system(*eers):
     return Resampled(
-        ["a", "b", "c"], np.array(eers, dtype=float)[:, None] + [0, -1, 1], np.zeros((3, 2))
+        ["a", "b", "c"],
+        np.array(eers, dtype=float)[:, None] + [0, -1, 1],
+        np.zeros((3, 2)),
+        [""] * 3,
     )
 
 
@@ -103,7 +106,10 @@ def test_sentences(corpus):
         "a against b: no significant difference under any condition"
         in said["Model against model"][0]
     )
-    assert "a is significantly better under 3 of 3 conditions" in said["Model against model"][1]
+    assert (
+        "a against c: the first is significantly better under 3 of 3 conditions"
+        in said["Model against model"][1]
+    )
 
 
 def test_the_gate(runs, cli):

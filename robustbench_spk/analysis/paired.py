@@ -21,6 +21,8 @@ class Resampled:
     conditions: list[str]
     eer: Floats
     speaker_errors: Floats
+    basis: list[str]
+    """What a condition's trials were selected by, where that differs from model to model."""
 
     @classmethod
     def by_system(cls, table: pd.DataFrame) -> dict[str, "Resampled"]:
@@ -29,13 +31,19 @@ class Resampled:
                 list(rows.condition),
                 100 * np.stack(list(rows.eer)),
                 np.stack(list(rows.speaker_errors)),
+                list(rows.basis),
             )
             for system, rows in table.groupby("system", sort=False)
         }
 
     def under(self, conditions: Sequence[str]) -> "Resampled":
         rows = [self.conditions.index(name) for name in conditions]
-        return Resampled(list(conditions), self.eer[rows], self.speaker_errors[rows])
+        return Resampled(
+            list(conditions),
+            self.eer[rows],
+            self.speaker_errors[rows],
+            [self.basis[row] for row in rows],
+        )
 
 
 def simultaneous(differences: Floats) -> tuple[Floats, Floats, Floats]:
@@ -73,7 +81,8 @@ def signed_rank(differences: Floats) -> Floats:
 
 def compare(one: Resampled, other: Resampled) -> dict[str, Any]:
     """`one` minus `other` in points of EER under their common conditions, corrected over those."""
-    common = [name for name in one.conditions if name in other.conditions]
+    theirs = set(zip(other.conditions, other.basis, strict=True))
+    common = [key[0] for key in zip(one.conditions, one.basis, strict=True) if key in theirs]
     one, other = one.under(common), other.under(common)
     low, high, p_value = simultaneous(one.eer - other.eer)
     return {

@@ -55,19 +55,19 @@ def _overall(tables: Tables) -> Iterator[str]:
     board = tables["leaderboard"]
     best = board.iloc[0]
     figure = f"{best.mean_eer_pct:.1f} % ({_range(best.mean_eer_low_pct, best.mean_eer_high_pct)})"
-    has = "has the lowest" if len(board) > 1 else "has a"
+    measure = "clean EER"
     if len(stressed_conditions(tables["metrics"])):
-        yield (
-            f"{best.system} {has} mean EER under stress: {figure}, from {best.clean_eer_pct:.1f} "
-            "% on clean audio."
-        )
+        measure = "mean EER under stress"
+        figure += f", from {best.clean_eer_pct:.1f} % on clean audio"
+    if len(board) > 1:
+        yield f"{best.system} has the lowest {measure}: {figure}."
     else:
-        yield f"{best.system} {has} clean EER: {figure}."
+        yield f"The {measure} of {best.system} is {figure}."
     if tied := list(board.system[board.tied_with_best])[1:]:
         more = f" and {len(tied) - _MOST_PER_TOPIC} more" if len(tied) > _MOST_PER_TOPIC else ""
         yield (
             "There is no significant difference between it and "
-            f"{', '.join(tied[:_MOST_PER_TOPIC])}{more}."
+            f"{'; '.join(tied[:_MOST_PER_TOPIC])}{more}."
         )
     elif len(board) > 1:
         yield "Its lead over every other system is significant."
@@ -76,16 +76,16 @@ def _overall(tables: Tables) -> Iterator[str]:
 
 
 def _duels(board: pd.DataFrame) -> list[tuple[str, str]]:
-    """Each model's best system without a denoiser, the better of a pair first."""
+    """The three best models, each by its best system without a denoiser; the better first."""
     champions = list(board[board.denoiser == "none"].drop_duplicates("model").system)
-    return list(combinations(champions, 2))[:_MOST_PER_TOPIC]
+    return list(combinations(champions[:3], 2))
 
 
 def _duel(tables: Tables, one: str, other: str) -> str:
     rows = _between(tables["comparisons"], one, other)
     wins = [
         f"{name} is significantly better under {count} of {len(rows)} conditions"
-        for name, sign in ((one, -1), (other, 1))
+        for name, sign in (("the first", -1), ("the second", 1))
         if (count := int((rows.significant & (sign * rows.difference > 0)).sum()))
     ]
     parts = [
@@ -99,12 +99,13 @@ def _duel(tables: Tables, one: str, other: str) -> str:
         if not row.significant:
             parts.append(f"No significant difference in {subject} ({ours} against {theirs}).")
         elif row.difference < 0:
-            parts.append(f"{one} {winning} ({ours} against {theirs}).")
+            parts.append(f"The first {winning} ({ours} against {theirs}).")
         else:
-            parts.append(f"{other} {winning} ({theirs} against {ours}).")
+            parts.append(f"The second {winning} ({theirs} against {ours}).")
     for row in _between(tables["snr_gaps"], one, other).head(1).itertuples():
         parts.append(
-            f"At {row.at_eer_pct:.1f} % EER on {row.curve}, {one} withstands {row.gap_db:+.1f} dB "
+            f"At {row.at_eer_pct:.1f} % EER on {row.curve}, the first withstands "
+            f"{row.gap_db:+.1f} dB "
             f"more noise ({_range(row.gap_low_db, row.gap_high_db)})."
         )
     return " ".join(parts)
@@ -137,7 +138,7 @@ def _denoising(tables: Tables) -> Iterator[str]:
 def _breaking_points(tables: Tables) -> Iterator[str]:
     points, board = tables["breaking_points"], tables["leaderboard"]
     champions = board[board.denoiser == "none"].drop_duplicates("model").system
-    for system in champions.head(_MOST_PER_TOPIC) if len(points) else []:
+    for system in champions.head(3) if len(points) else []:
         own = points[points.system == system]
         parts = []
         row: Any

@@ -7,6 +7,8 @@ from shutil import get_terminal_size
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from robustbench_spk.results.run import Run
 
 
@@ -43,6 +45,20 @@ def _eer_cell(row: Any) -> str:
     return f"{row.eer_pct:.2f} ({row.eer_low_pct:.1f}-{row.eer_high_pct:.1f}){failed}"
 
 
+def _print_grid(rows: "pd.DataFrame") -> None:
+    """Conditions by models, the longer list downwards, in as many tables as the width needs."""
+    down, across = sorted(["condition", "model"], key=lambda key: -rows[key].nunique())
+    cells = {
+        (getattr(row, down), getattr(row, across)): _eer_cell(row) for row in rows.itertuples()
+    }
+    lines, columns = list(rows[down].unique()), list(rows[across].unique())
+    widest = max(len(text) for text in [*cells.values(), *columns]) + 2
+    step = max(1, (_width() - max(map(len, lines))) // widest)
+    for start in range(0, len(columns), step):
+        shown = columns[start : start + step]
+        print_table([down, *shown], ([line, *(cells[line, c] for c in shown)] for line in lines))
+
+
 def print_summary(run: "Run") -> None:
     data, metrics = run.info["data"], run.metrics
     print_paragraph(
@@ -55,15 +71,7 @@ def print_summary(run: "Run") -> None:
     for (backend, norm, denoiser, regime), rows in metrics.groupby(parts, sort=False):
         title = f"Back end {backend}" + (f", {norm}-norm" if norm != "none" else "")
         print(f"\n{title}" + (f", denoiser {denoiser} ({regime})" if denoiser != "none" else ""))
-        cells = {(row.model, row.condition): _eer_cell(row) for row in rows.itertuples()}
-        conditions, models = list(rows.condition.unique()), list(rows.model.unique())
-        widest = max(len(text) for text in [*cells.values(), *models]) + 2
-        step = max(1, (_width() - max(map(len, conditions))) // widest)
-        for start in range(0, len(models), step):
-            shown = models[start : start + step]
-            print_table(
-                ["condition", *shown], ([c, *(cells[m, c] for m in shown)] for c in conditions)
-            )
+        _print_grid(rows)
     if "identification" in run.info["tables"]:
         print("\nIdentification on clean audio")
         clean = run.table("identification").query("condition == 'clean'")

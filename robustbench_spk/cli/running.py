@@ -48,6 +48,7 @@ def run(
     pair_clips: Annotated[int | None, option("Most clips to degrade (2000).", FITTING, "N")] = None,
     dev: options.Dev = None,
     dev_trials: options.DevTrials = None,
+    dev_enrol: Annotated[str | None, option("Their enrolment map.", FITTING, "FILE")] = None,
     identify: Annotated[
         str | None, option("Add identification: 0.7 or 5-fold.", ANALYSIS, "SPLIT")
     ] = None,

@@ -27,7 +27,9 @@ def train(
     stem_stride: Annotated[int | None, option("Of the ResNet's first layer (2).", _NETWORK)] = None,
     dimension: Annotated[int | None, option("Of the embedding (192).", _NETWORK)] = None,
     remove: Annotated[str | None, option("From each clip: level or band-means.", _NETWORK)] = None,
-    range_db: Annotated[float | None, option("Floor under the peak (60 for tdnn).", _NETWORK)] = None,
+    range_db: Annotated[
+        float | None, option("Floor under the peak (60 for tdnn).", _NETWORK)
+    ] = None,
     crops: Annotated[int | None, option("Crops to train on in all (192000).", _RECIPE)] = None,
     crop_seconds: Annotated[float | None, option("Their length (1.5).", _RECIPE)] = None,
     batch: Annotated[int | None, option("Crops per step (64).", _RECIPE)] = None,

@@ -1,13 +1,15 @@
 """Read users' text and YAML files."""
 
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from charset_normalizer import from_bytes
+from bs4.dammit import UnicodeDammit
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from robustbench_spk.core.errors import UserError, existing, suggest
+from robustbench_spk.core.progress import notice
 
 MAX_TEXT_BYTES = 4 << 30
 _MAX_YAML_BYTES = 1 << 20
@@ -31,10 +33,10 @@ def read_text(path: str | Path, what: str, limit: int = MAX_TEXT_BYTES) -> str:
         raise UserError(f"The {what} '{path}' is a folder. Name a file.")
     if path.stat().st_size > limit:
         raise UserError(f"The {what} '{path}' is larger than the limit of {limit >> 20} MB.")
-    decoded = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=9)
-    if not decoded or "\0" in (text := str(decoded.best())):
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
         raise UserError(f"The {what} '{path}' is not plain text. Save it as UTF-8 text or CSV.")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 class _TextLoader(yaml.BaseLoader):
@@ -50,8 +52,13 @@ class _TextLoader(yaml.BaseLoader):
 
 def read_yaml(path: str | Path, what: str) -> dict[str, Any]:
     """A YAML mapping, its top-level keys in lower case and its empty values left out."""
+    text = read_text(path, what, _MAX_YAML_BYTES)
+    # A title is a first line of words with no colon, above a line that starts a key.
+    if title := re.match(r"\s*(\w[^:\n=]*)\n(?=[^:]*:)", text):
+        notice(f"The first line of '{path}' is taken as a heading: {title[1][:80]!r}")
+        text = text.replace(title[1], "", 1)
     try:
-        content = yaml.load(read_text(path, what, _MAX_YAML_BYTES), _TextLoader)
+        content = yaml.load(text, _TextLoader)
     except yaml.YAMLError as error:
         raise UserError(f"The {what} '{path}' is not valid YAML: {error}") from error
     if not isinstance(content, dict):

@@ -17,7 +17,7 @@ _HARMLESS = {
     "flac": r"-[cds]+|--(decode|stdout|silent|totally-silent)",
     "sph2pipe": r"-f (wav|rif)|-p",
     "sox": rf"-t \w+|-r {_RATE}|-b (16|24|32)|-e signed(-integer)?|-c 1|-V\d?|-q|-R|-D|-L|-"
-    rf"|rate {_RATE}",
+    rf"|rate ({_RATE}|-[vh])|{_RATE}|channels 1",
     "ffmpeg": r"-(v|loglevel) \w+|-f wav|-(acodec|c:a) pcm_(s16|s24|s32|f32)le|-ac 1|-ab \w+"
     rf"|-ar {_RATE}|-(nostdin|hide_banner|y|vn|i)|pipe:1?|-",
 }
@@ -50,13 +50,18 @@ def located(name: str, folder: Path) -> Path:
 def decode_only(command: str, folder: Path) -> AudioRef:
     """The file and channel that a plain decoding command reads."""
     try:
-        program, *words = shlex.split(command.strip().removesuffix("|"))
+        plain = command.replace("2>/dev/null", "").strip().removesuffix("|")
+        program, *words = shlex.split(plain)
     except ValueError as error:
         raise UserError(f"The command {command!r} cannot be read: {error}.") from error
     program = Path(program).name
     remedy = "Commands are never run: write the audio to files and list those."
     if program not in _HARMLESS:
         raise UserError(f"'{folder}' asks for the command '{program}'. {remedy}")
+    if "|" in words:  # Later stages may only convert what the first one decoded.
+        cut = words.index("|")
+        if decode_only(shlex.join([*words[cut + 1 :], "stdin"]), folder).channel is None:
+            words = words[:cut]
     channel, rest = None, []
     while words:
         pair = " ".join(words[:2])
@@ -82,14 +87,14 @@ def read_kaldi(folder: Path) -> Corpus:
         name: decode_only(text, folder) if text.endswith("|") else AudioRef(located(text, folder))
         for name, text in read_columns(folder / "wav.scp").items()
     }
-    audio = {}
+    audio, sessions = {}, {}
     for name, text in optional("segments").items():
         where = f"Segment '{name}' in '{folder}'"
         if len(cells := text.split()) != 3 or cells[0] not in recordings:
             raise UserError(f"{where} must give a recording of wav.scp, a start and an end.")
         start = seconds(cells[1], where)
         end = None if re.fullmatch(r"-1(\.0*)?", cells[2]) else seconds(cells[2], where)
-        whole = recordings[cells[0]]
+        whole, sessions[name] = recordings[cells[0]], cells[0]
         audio[name] = AudioRef(whole.path, start, end, whole.channel)
     audio = audio or recordings
     speakers = read_columns(folder / "utt2spk")
@@ -101,7 +106,11 @@ def read_kaldi(folder: Path) -> Corpus:
             name,
             ref,
             speakers[name],
-            {"gender": genders.get(speakers[name], ""), "language": languages.get(name, "")},
+            {
+                "gender": genders.get(speakers[name], ""),
+                "language": languages.get(name, ""),
+                "session": sessions.get(name, ""),
+            },
         )
         for name, ref in audio.items()
     ]

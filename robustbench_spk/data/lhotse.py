@@ -86,7 +86,8 @@ def _clip(supervision: Record, recording: Record, cut: Record | None, path: Path
     if cut:  # Times are relative to the cut, and may stick out of it.
         offset = float(cut["start"])
         start, end = offset + max(start, 0), offset + min(end, float(cut["duration"]))
-    given = {**(supervision.get("custom") or {}), **supervision}
+    session = {"session": recording["id"]} if recording["id"] != supervision["id"] else {}
+    given = {**session, **(supervision.get("custom") or {}), **supervision}
     passed_over = ("id", "recording_id", "start", "duration", "channel", "speaker")
     labels = {k: v for k, v in given.items() if isinstance(v, str) and k not in passed_over}
     audio = AudioRef(whole.path, start, end, whole.channel)

@@ -1,6 +1,7 @@
 """Manifests: CSV, TSV or JSON Lines with a row per clip. Common Voice's TSVs are of this kind."""
 
 import os
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,15 +16,34 @@ SYNONYMS = {
         *("file", "wav", "audio", "filename", "file_path", "audio_path", "audio_filepath"),
         *("wav_path", "audio_file", "wav_file", "wav_filename"),
     ),
-    "speaker": ("speaker_id", "spk", "spk_id", "client_id", "speaker_name", "talker", "label"),
+    "speaker": (
+        "speaker_id",
+        "spk",
+        "spk_id",
+        "client_id",
+        "speaker_name",
+        "talker",
+        "spkr",
+        "subject",
+        "subject_id",
+        "participant",
+        "reader",
+        "actor",
+        "person",
+        "label",
+    ),
     "id": ("utt", "utt_id", "utterance_id", "clip_id", "key"),
     "session": ("session_id", "video", "video_id", "chapter", "chapter_id"),
     "language": ("lang", "locale", "language_code"),
     "gender": ("sex",),
-    "start": ("start_s", "start_time", "offset"),
-    "end": ("end_s", "end_time"),
+    "start": ("start_s", "start_sec", "start_seconds", "start_time", "begin", "onset", "offset"),
+    "end": ("end_s", "end_sec", "end_seconds", "end_time", "stop"),
+    "duration": ("dur", "duration_s", "duration_sec", "duration_seconds"),
 }
 _REQUIRED = ("path", "speaker")
+_OTHER_TIMES = re.compile(r"(start|begin|onset|offset|end|stop)(_.*)?")
+_NOT_SECONDS = 50
+_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 
 
 def read_manifest(path: Path) -> Corpus:
@@ -52,16 +72,34 @@ def read_manifest(path: Path) -> Corpus:
 
 
 def _audio(file: Path, row: Row, where: str) -> AudioRef:
-    start_text, end_text = row.pop("start", ""), row.pop("end", "")
+    """Takes the segment's times out of the row. A date is a label, not a time in the file."""
+    start_text, end_text = (
+        "" if _DATE.match(row.get(key, "")) else row.pop(key, "") for key in ("start", "end")
+    )
+    if start_text and not end_text:
+        end_text = row.pop("offset", "")  # Beside an onset, it is the end.
+    for column, value in row.items():
+        if (
+            _OTHER_TIMES.fullmatch(column)
+            and re.fullmatch(r"[\d.,:]+", value)
+            and not _DATE.match(value)
+        ):
+            raise UserError(
+                f"{where}: the column '{column}' looks like a time in the file. Give 'start' and "
+                "'end' in seconds, or rename it."
+            )
     start = seconds(start_text, where) if start_text else 0.0
     end = seconds(end_text, where) if end_text else None
-    if end is None and start_text and "stop" not in row and row.get("duration"):
-        end = start + seconds(row["duration"], where)
-    if start_text and row.get("stop"):  # SpeechBrain's manifests count these two in samples.
-        raise UserError(
-            f"{where}: 'start' and 'stop' may be samples or seconds. "
-            "Give 'start' and 'end' in seconds."
-        )
+    if start_text and row.get("duration"):
+        duration = seconds(row["duration"], where)
+        if end is None:
+            end = start + duration
+        elif duration and (per_second := (end - start) / duration) > _NOT_SECONDS:
+            # SpeechBrain counts samples, and gives the duration of the whole file or the segment.
+            raise UserError(
+                f"{where}: the times seem to count samples ({per_second:.0f} for each second of "
+                "its duration). Give 'start' and 'end' in seconds."
+            )
     if end is not None and end <= start:
         raise UserError(f"{where}: the clip ends at {end:g} s, before its start at {start:g} s.")
     return AudioRef(file, start, end)

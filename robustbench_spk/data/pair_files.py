@@ -17,6 +17,13 @@ from robustbench_spk.data.tables import SEPARATORS, canonical, split_line
 
 MAX_TRIALS = 50_000_000
 _SAMPLE = 1000
+# The positions of enrolment, test and value, and the number of columns.
+_LAYOUTS = ((1, 2, 0, 3), (0, 1, 2, 3))
+LABELS = {
+    **dict.fromkeys(["1", "1.0", "+1", "target", "tgt", "true", "yes", "same", "genuine"], 1.0),
+    **dict.fromkeys(["0", "0.0", "-1", "nontarget", "non-target", "non_target", "imp"], 0.0),
+    **dict.fromkeys(["false", "no", "different", "impostor", "imposter"], 0.0),
+}
 _ENROL = (
     *("enroll", "enrolment", "enrollment", "enrol_id", "enroll_id", "model", "model_id"),
     *("utt1", "path1", "file1", "id1", "ref_file", "reference"),
@@ -32,6 +39,7 @@ class ValueKind:
     columns: tuple[str, ...]
     expected: str
     parse: Callable[[str], float]
+    wider_layouts: tuple[tuple[int, int, int, int], ...] = ()
 
     def accepts(self, cell: str) -> bool:
         try:
@@ -129,15 +137,26 @@ def _layout_from_header(sample: Sequence[tuple[int, str]], kind: ValueKind) -> _
     return None
 
 
+def _has_shape(cells: list[str], width: int, used: set[int]) -> bool:
+    """A cell that the layout passes over must be a trial's label."""
+    if len(cells) < width or any(cells[width:]):
+        return False
+    return all(cells[at].lower() in LABELS for at in range(width) if at not in used)
+
+
 def _layout_from_values(path: Path, sample: Sequence[tuple[int, str]], kind: ValueKind) -> _Layout:
     """The separator and the side of the value that fit the most lines."""
     fits: dict[_Layout, list[str]] = {}
     for separator in (*SEPARATORS, " "):
         rows = [(number, split_line(line, separator)) for number, line in sample]
-        rows = [(n, cells) for n, cells in rows if len(cells) >= 3 and not any(cells[3:])]
-        for enrol, test, value in ((1, 2, 0), (0, 1, 2)):
-            if good := [(n, cells[value]) for n, cells in rows if kind.accepts(cells[value])]:
-                layout = _Layout(separator, good[0][0], enrol, test, value, 3)
+        for enrol, test, value, width in (*_LAYOUTS, *kind.wider_layouts):
+            good = [
+                (number, cells[value])
+                for number, cells in rows
+                if _has_shape(cells, width, {enrol, test, value}) and kind.accepts(cells[value])
+            ]
+            if good:
+                layout = _Layout(separator, good[0][0], enrol, test, value, width)
                 fits[layout] = [cell for _, cell in good]
     if not fits:
         raise _bad_line(path, *(sample[-1] if sample else (1, "")), kind)

@@ -28,6 +28,7 @@ _SCORE = ValueKind(
     ("score", "scores", "llr", "sc", "similarity", "cosine"),
     "a score (a finite number, or -inf for a failure), first or last",
     _score,
+    wider_layouts=((0, 1, 2, 4), (0, 1, 3, 4), (1, 2, 3, 4)),  # Toolkits add the label.
 )
 
 

@@ -108,8 +108,8 @@ def _cells(path: Path, text: str, skip: int, separator: str) -> Iterator[tuple[i
 
 
 def json_objects(path: Path, text: str) -> Iterator[tuple[int, dict]]:
-    """JSON Lines, or one JSON list. Numbers stay text, as they were written."""
-    whole = text.lstrip().startswith("[")
+    """JSON Lines, one JSON list, or one object keyed by id. Numbers stay text, as written."""
+    whole = re.match(r"\s*(\[|\{\s*\n)", text)
     for number, line in enumerate([text] if whole else text.split("\n"), 1):
         if not line.strip():
             continue
@@ -118,7 +118,9 @@ def json_objects(path: Path, text: str) -> Iterator[tuple[int, dict]]:
         except json.JSONDecodeError as error:
             place = number + error.lineno - 1
             raise UserError(f"Line {place} of '{path}' is not JSON: {error.msg}.") from error
-        for item in value if whole else [value]:
+        if isinstance(value, dict) and all(isinstance(item, dict) for item in value.values()):
+            value = [{"id": key, **item} for key, item in value.items()]
+        for item in value if isinstance(value, list) else [value]:
             if not isinstance(item, dict):
                 raise UserError(f"Line {number} of '{path}' must hold a JSON object.")
             yield number, item

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.progress import notice
 from robustbench_spk.core.records import AudioRef, Clip, Corpus
 from robustbench_spk.core.text import read_text
 from robustbench_spk.data.rows import make_clip, make_corpus
@@ -12,7 +13,7 @@ from robustbench_spk.data.tables import Row, read_table
 from robustbench_spk.dsp.audio import audio_files
 
 _VOXCELEB = {"speaker": ("voxceleb1_id", "voxceleb2_id"), "gender": ("sex",)}
-_SETS = {"train", "dev", "test", "eval", "valid", "validation", "enrol", "enroll"}
+_GROUPINGS = re.compile(r"train|dev|test|eval|valid(ation)?|enroll?|(fe)?male|clean|dr[1-8]", re.I)
 
 
 def read_tree(folder: Path) -> Corpus:
@@ -83,10 +84,16 @@ def _folder_per_speaker(folder: Path, files: list[Path]) -> list[Clip]:
             f"'{root / loose[0]}' is not in a speaker's folder. Give each of two or more speakers "
             "a folder, or list the files in a manifest with the columns path and speaker."
         )
-    if sets := sorted({path.parts[0] for path in paths if path.parts[0].lower() in _SETS}):
+    if sets := sorted({path.parts[0] for path in paths if _GROUPINGS.fullmatch(path.parts[0])}):
         raise UserError(
             f"'{root / sets[0]}' looks like a data set, not a speaker. Name the folder that holds "
             "the speakers' folders, or list the files in a manifest."
+        )
+    if deep := [path for path in paths if len(path.parts) > 2]:
+        speaker, *session, _ = deep[0].parts
+        notice(
+            f"In '{root}', '{speaker}' is taken as a speaker and '{'/'.join(session)}' "
+            "as a session."
         )
     return [
         make_clip(

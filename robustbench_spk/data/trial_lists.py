@@ -12,19 +12,14 @@ from robustbench_spk.core.progress import notice
 from robustbench_spk.core.records import Corpus, Trials
 from robustbench_spk.core.text import read_text
 from robustbench_spk.data.kaldi import as_key
-from robustbench_spk.data.pair_files import Pairs, ValueKind, read_pairs
+from robustbench_spk.data.pair_files import LABELS, Pairs, ValueKind, read_pairs
 from robustbench_spk.dsp.audio import SUFFIXES
 
-_LABELS = {
-    **dict.fromkeys(["1", "1.0", "+1", "target", "tgt", "true", "yes", "same", "genuine"], 1.0),
-    **dict.fromkeys(["0", "0.0", "-1", "nontarget", "non-target", "non_target", "imp"], 0.0),
-    **dict.fromkeys(["false", "no", "different", "impostor", "imposter"], 0.0),
-}
 _LABEL = ValueKind(
     "trial list",
     ("label", "target", "target_type", "is_target", "key", "same", "lab"),
     "a label (1 or 0, target or nontarget), first or last",
-    lambda cell: _LABELS[cell.lower()],
+    lambda cell: LABELS[cell.lower()],
 )
 
 

@@ -14,6 +14,7 @@ from robustbench_spk.core.records import SAMPLE_RATE, AudioRef, Samples
 MAX_SECONDS = 1800
 SUFFIXES = frozenset(
     {".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".sph", ".aif", ".aiff"}
+    | {".webm", ".mka", ".mp4", ".3gp", ".amr", ".wma", ".au", ".caf", ".w64"}
 )
 # FFmpeg also opens playlists, which can point at other files and at the network.
 _CONTAINERS = "mov,aac,mp3,ogg,matroska,nistsphere,wav,flac,amr,asf"
@@ -45,11 +46,15 @@ def read_native(ref: AudioRef) -> tuple[Samples, int]:
         try:
             sound = soundfile.SoundFile(file)
         except (soundfile.LibsndfileError, TypeError):
-            file.seek(0)
-            frames, rate = _read_with_ffmpeg(file, ref)
+            decoded = None
         else:
+            # libsndfile guesses the length of an MP3 without a Xing header, and stops there.
             with sound:
-                frames, rate = _read_with_sndfile(sound, ref)
+                decoded = None if sound.format == "MP3" else _read_with_sndfile(sound, ref)
+        if decoded is None:
+            file.seek(0)
+            decoded = _read_with_ffmpeg(file, ref)
+    frames, rate = decoded
     if ref.channel is None:
         return frames.mean(axis=1), rate
     if not 0 <= ref.channel < frames.shape[1]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.records import SAMPLE_RATE, Floats, Samples
 
 if TYPE_CHECKING:
@@ -86,4 +87,10 @@ def run_torch(module: Callable[..., Any], inputs: "Tensor", runtime: Runtime) ->
     device = torch.device(runtime.device)
     reduced = torch.autocast(device.type, torch.bfloat16, enabled=runtime.precision == "bf16")
     with torch.inference_mode(), reduced:
-        return module(inputs.to(device)).float().cpu().numpy()
+        output = module(inputs.to(device))
+    if not torch.is_tensor(output):
+        raise UserError(
+            f"The model returns a {type(output).__name__}. It must return the embeddings alone, "
+            "as one tensor (batch, size)."
+        )
+    return output.float().cpu().numpy()

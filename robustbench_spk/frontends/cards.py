@@ -1,13 +1,12 @@
 """What a model is and where it comes from."""
 
-from pydantic import BaseModel
-
 from robustbench_spk.core.records import SAMPLE_RATE
+from robustbench_spk.core.text import Settings
 
 _UNKNOWN = "not stated"
 
 
-class Card(BaseModel, frozen=True):
+class Card(Settings):
     """`languages` lists those of the training data, where they are known."""
 
     architecture: str = _UNKNOWN

@@ -79,7 +79,9 @@ class Extractor(nn.Module):
 
     def forward(self, energies: Tensor) -> Tensor:
         if self.architecture.range_db and not self.training:
-            floor = energies.amax((1, 2), keepdim=True) - self.architecture.range_db * _NEPERS_PER_DB
+            floor = (
+                energies.amax((1, 2), keepdim=True) - self.architecture.range_db * _NEPERS_PER_DB
+            )
             energies = torch.logaddexp(energies, floor)
         over = (1, 2) if self.architecture.remove == "level" else (1,)
         x = energies - energies.mean(over, keepdim=True)

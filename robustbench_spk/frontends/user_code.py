@@ -28,11 +28,15 @@ def _required_arguments(function: Callable[..., Any]) -> int:
     return sum(p.default is p.empty and p.kind != p.VAR_KEYWORD for p in parameters)
 
 
-def _source(function: Callable[..., Any]) -> str:
+def _source(function: Callable[..., Any]) -> list[str]:
+    """The function's text, and the plain constants that it reads from around it."""
     try:
-        return inspect.getsource(function)
-    except (OSError, TypeError):
-        return type(function).__qualname__
+        around = inspect.getclosurevars(function)
+        constants = {**around.globals, **around.nonlocals}.items()
+        plain = [f"{k}={v}" for k, v in constants if isinstance(v, str | int | float | Path)]
+        return [inspect.getsource(function), *sorted(plain)]
+    except (OSError, TypeError, ValueError):
+        return [type(function).__qualname__]
 
 
 def _on_waveforms(module: Callable[..., Any], rate: int, runtime: Runtime) -> Extract:
@@ -68,8 +72,16 @@ class UserCode(FrontEnd):
         import torch
 
         if isinstance(self.code, torch.nn.Module):
-            # A copy, so that the user's module keeps its mode and its device.
-            module = copy.deepcopy(self.code).eval().to(runtime.device)
+            # A copy, so that the user's module keeps its mode and its device. Weight norm leaves
+            # computed tensors on a module, which deepcopy takes only once they are detached.
+            held = (value for part in self.code.modules() for value in vars(part).values())
+            computed = {id(value): value.detach() for value in held if torch.is_tensor(value)}
+            try:
+                module = copy.deepcopy(self.code, computed).eval().to(runtime.device)
+            except Exception as error:
+                raise UserError(
+                    f"The module cannot be copied ({reason(error)}). Pass a function that calls it."
+                ) from error
             return _on_waveforms(module, self.rate, runtime)
         extra = [self.rate] * (_required_arguments(self.code) == 2)
 

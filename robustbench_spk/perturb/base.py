@@ -45,15 +45,20 @@ class Level:
 
 @dataclass(frozen=True)
 class Axis:
-    """The quantity that a level gives. `ladder` is the default sweep, mildest first."""
+    """The quantity that a level gives. `ladder` is the default sweep, mildest first.
+
+    Where an axis has a `neutral` level that changes nothing, it gets harder on both sides of that.
+    """
 
     quantity: str
     unit: str
     ladder: tuple[float, ...]
     limits: tuple[float, float]
+    neutral: float | None = None
 
-    @property
-    def harder(self) -> Literal["up", "down"]:
+    def harder(self, level: float) -> Literal["up", "down"]:
+        if self.neutral is not None and level != self.neutral:
+            return "up" if level > self.neutral else "down"
         return "up" if self.ladder[-1] > self.ladder[0] else "down"
 
 
@@ -85,12 +90,16 @@ class Audio:
 
 @dataclass(frozen=True)
 class Resources:
-    """`voices` gives the other talkers for babble, checked against the test speakers."""
+    """`voices` gives the other talkers for babble, checked against the test speakers.
+
+    `withheld` holds the content hashes of recordings that the test hears.
+    """
 
     store: Store
     voices: Callable[[], Corpus]
     role: Role = "test"
     snr_reference: SnrReference = "active"
+    withheld: frozenset[str] = frozenset()
 
 
 class Stress(ABC):
@@ -100,6 +109,8 @@ class Stress(ABC):
     """What the stress is, by content. It keys the random draws and the cache."""
     version: str = "1"
     """Whatever else decides the output. It keys the cache only."""
+    sources: frozenset[str] = frozenset()
+    """Content hashes of the recordings, and identities of the other stress, that it plays."""
     axis: Axis | None = None
     additive: bool = False
     note: str = ""

@@ -60,6 +60,11 @@ class Chain:
             ]
         )
 
+    @cached_property
+    def ingredients(self) -> frozenset[str]:
+        """Every kind of stress and every recording in it, by content."""
+        return frozenset(x for s in self.steps for x in (s.stress.identity, *s.stress.sources))
+
     def prepare(self) -> None:
         for step in self.steps:
             step.stress.prepare(step.level)

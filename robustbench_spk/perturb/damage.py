@@ -70,7 +70,7 @@ class Rescaled(Stress):
     """Under 100 % the end is cut; over it, the end is repeated."""
 
     identity = "percent"
-    axis = Axis("length", "%", ladder=(75, 50, 25), limits=(1, 200))
+    axis = Axis("length", "%", ladder=(75, 50, 25), limits=(1, 200), neutral=100)
 
     def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
         samples = audio.samples

@@ -55,6 +55,7 @@ class LibraryTransform(Stress):
             pool = Pool.from_folder(FolderProfile(folder=Path(written[key])), resources)
             self._settings[key] = [str(recording.audio.path) for recording in pool.recordings]
             content[key] = pool.identity
+            self.sources |= pool.digests
         self._defaults = {k: p.default for k, p in inspect.signature(self._kind).parameters.items()}
         pairs = [
             k[4:] for k in self._defaults if k[:4] == "min_" and f"max_{k[4:]}" in self._defaults
@@ -71,9 +72,9 @@ class LibraryTransform(Stress):
                 {self._typed(float(f"{value:.3g}")) for value in np.linspace(ends[0], ends[1], 3)}
             )
             falling = any(word in f"{self._kind.__name__}.{self._parameter}" for word in _FALLING)
-            self.axis = Axis(
-                self._parameter, "", tuple(ladder[:: -1 if falling else 1]), (-1e9, 1e9)
-            )
+            neutral = None if falling else 1 if self._parameter == "rate" else 0
+            order = tuple(ladder[:: -1 if falling else 1])
+            self.axis = Axis(self._parameter, "", order, (-1e9, 1e9), neutral)
 
     def _typed(self, value: float) -> float:
         annotation = inspect.signature(self._kind).parameters[f"min_{self._parameter}"].annotation

@@ -36,6 +36,8 @@ class Noise(Stress):
     ) -> None:
         self.source, self.identity, self.reference, self.note = source, identity, reference, note
         self.version = f"1-{reference}"
+        if isinstance(source, Mixture):
+            self.sources = frozenset(one.digest for group in source.groups for one in group)
 
     def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
         snr_db = level.draw(rng)

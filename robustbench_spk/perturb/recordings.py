@@ -48,6 +48,10 @@ class Pool:
     def identity(self) -> str:
         return fingerprint([recording.digest for recording in self.recordings])
 
+    @property
+    def digests(self) -> frozenset[str]:
+        return frozenset(recording.digest for recording in self.recordings)
+
     @classmethod
     def of(
         cls, names: Sequence[str], refs: Sequence[AudioRef], resources: Resources, split: bool
@@ -62,12 +66,14 @@ class Pool:
         ordered = tuple(unique[digest] for digest in sorted(unique))
         if resources.role == "test":
             return cls(ordered[::2] if split else ordered)
-        if not split or len(ordered) < 2:
+        # Another folder of the test may hold some of this one's recordings.
+        left = tuple(one for one in ordered[1::2] if one.digest not in resources.withheld)
+        if not split or not left:
             raise UserError(
                 f"The test uses every recording in '{refs[0].path.parent}', so none is left to fit "
                 "on. Give a folder of several with splitting on, or fit on another kind of stress."
             )
-        return cls(ordered[1::2])
+        return cls(left)
 
     @classmethod
     def from_folder(

@@ -46,7 +46,7 @@ class SimulatedRooms(Stress):
 
 class MeasuredResponses(Stress):
     def __init__(self, pool: Pool) -> None:
-        self.identity = pool.identity
+        self.identity, self.sources = pool.identity, pool.digests
         self._recordings = pool.recordings
 
     def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:

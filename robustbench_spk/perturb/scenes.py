@@ -51,8 +51,9 @@ class Distance(Stress):
         self._noise = None if kind.lower() == "quiet" else noise.build(kind, resources)
         self.identity = fingerprint(self._noise and self._noise.identity)
         self.version = f"{rooms.VERSION}-{resources.snr_reference}"
-        self.note = self._noise.note if self._noise else ""
-        self.additive = self._noise is not None
+        if self._noise:
+            self.note, self.additive = self._noise.note, True
+            self.sources = self._noise.sources | {self._noise.identity}
         self._store, self._layouts = resources.store, rooms.layouts_for(_HALL, resources.role)
         self._banks: dict[Level, list[list[rooms.Response]]] = {}
 

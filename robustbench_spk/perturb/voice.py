@@ -23,9 +23,9 @@ _FRAME = 512
 _ENVELOPE_CEPSTRA = 36  # Under the period of a voice at 440 Hz, so harmonics stay out of it.
 _MOST_GAIN = 4.0  # In nepers.
 _AXES = {
-    "pitch": Axis("pitch shift", "st", (1, 2, 4, 6), (-12, 12)),
-    "tempo": Axis("tempo", "%", (110, 125, 150, 200), (50, 200)),
-    "tract": Axis("vocal-tract length", "%", (105, 110, 115, 120), (70, 140)),
+    "pitch": Axis("pitch shift", "st", (1, 2, 4, 6), (-12, 12), neutral=0),
+    "tempo": Axis("tempo", "%", (110, 125, 150, 200), (50, 200), neutral=100),
+    "tract": Axis("vocal-tract length", "%", (105, 110, 115, 120), (70, 140), neutral=100),
 }
 
 

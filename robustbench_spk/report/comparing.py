@@ -1,6 +1,7 @@
 """Set runs side by side: only those that scored the same trials of the same audio."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -84,7 +85,12 @@ def compare_runs(
             after[new_name].under(list(shared)),
             before[old_name].under(list(shared.values())),
         )
-        found = compare(Resampled(theirs.conditions, ours.eer, ours.speaker_errors), theirs)
+        if ours.basis != theirs.basis:
+            raise UserError(
+                f"'{old_name}' and '{new_name}' have different training languages, so "
+                "language:seen and language:unseen select different trials for them."
+            )
+        found = compare(replace(ours, conditions=theirs.conditions), theirs)
         names = {"old_system": old_name, "new_system": new_name, "condition": found["condition"]}
         frames.append(
             pd.DataFrame(

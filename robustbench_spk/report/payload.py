@@ -16,7 +16,9 @@ from robustbench_spk.report.merging import merged
 from robustbench_spk.results.run import Run
 
 # A path from the root, a drive or the home folder, up to its last name. Folders may hold spaces.
-_ABSOLUTE = re.compile(r"""(?<![\w.<\\/])(?:[A-Za-z]:[\\/]|~?/(?!/)|\\\\)(?:[^\\/'"\n@]+[\\/])+""")
+_ABSOLUTE = re.compile(
+    r"""(?<![\w.<\\/])(?:[A-Za-z]:[\\/]|~?/(?!/)|\\\\)(?:(?:[^\\/"\n+]|\+(?!\w+:))+[\\/])+"""
+)
 _WORST_SPEAKERS, _MOST_FAILURES, _MOST_CONFUSED, _MOST_CELLS = 5, 200, 100, 40_000
 
 
@@ -70,7 +72,9 @@ def payload(runs: Sequence[Run]) -> dict[str, Any]:
     tables["speakers"] = (
         worst.groupby(["system", "condition"]).head(_WORST_SPEAKERS).drop(columns="mean")
     )
-    tables["details"]["worst"] = [json.loads(text) for text in tables["details"].worst]
+    tables["details"]["worst"] = [_without_paths(json.loads(t)) for t in tables["details"].worst]
+    for name in (name for name, table in tables.items() if "id" in table):
+        tables[name]["id"] = tables[name].id.map(_without_paths)
     if "failures" in tables:
         failures = tables["failures"].groupby("model").head(_MOST_FAILURES)
         tables["failures"] = failures.assign(reason=failures.reason.map(_without_paths))

@@ -1,5 +1,6 @@
 """Corpora whose audio has been hashed and found usable, and the guard against overlap."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -16,7 +17,7 @@ from robustbench_spk.core.store import Store
 from robustbench_spk.data.corpora import load_corpus
 from robustbench_spk.data.rows import filtered
 from robustbench_spk.data.trial_lists import load_trials
-from robustbench_spk.dsp.inspection import inspect_audio, refuse_unusable
+from robustbench_spk.dsp.inspection import AudioFacts, inspect_audio, refuse_unusable
 
 DEFAULT_BABBLE = "demo:train"
 
@@ -48,9 +49,22 @@ class Dataset:
         return fingerprint(enrolments, sha256(np.sort(pairs).astype("<i8").data).hexdigest())
 
 
+def _with_disputes(corpus: Corpus, facts: Sequence[AudioFacts]) -> list[AudioFacts]:
+    """The same audio cannot be two speakers'."""
+    speakers = defaultdict(set)
+    for clip, found in zip(corpus.clips, facts, strict=True):
+        speakers[found.digest].add(clip.speaker)
+    return [
+        replace(found, problem=f"the same audio for the speakers {some(sorted(owners))}")
+        if len(owners := speakers[found.digest]) > 1 and not found.problem
+        else found
+        for found in facts
+    ]
+
+
 def checked(corpus: Corpus, store: Store, skip_unusable: bool) -> Dataset:
     refs = [clip.audio for clip in corpus.clips]
-    facts = inspect_audio(refs, store)
+    facts = _with_disputes(corpus, inspect_audio(refs, store))
     if not skip_unusable or all(found.problem for found in facts):
         refuse_unusable(refs, facts, "Repair them, or leave them out with --skip-unusable.")
     pairs = list(zip(corpus.clips, facts, strict=True))

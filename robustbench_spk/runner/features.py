@@ -10,7 +10,7 @@ from robustbench_spk.core.devices import resolve_device
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.progress import notice, track
 from robustbench_spk.core.store import Store
-from robustbench_spk.frontends.base import FrontEnd, Runtime
+from robustbench_spk.frontends.base import Runtime
 from robustbench_spk.frontends.guarded import TOLERANCE, Outcome
 from robustbench_spk.perturb.base import Drawn
 from robustbench_spk.runner.backlog import Backlog, Need
@@ -25,22 +25,25 @@ class Features:
 
     def __init__(self, plan: Plan, scratch: Store) -> None:
         self._plan, self._scratch = plan, scratch
-        distinct = {model.frontend.fingerprint: model.frontend for model in plan.models.values()}
-        self.frontends = list(distinct.values())
-        self._index = {
-            name: list(distinct).index(model.frontend.fingerprint)
+        # Models share a front end only where its fingerprint vouches for the output.
+        keys = {
+            name: model.frontend.fingerprint + ("" if model.frontend.cacheable else name)
             for name, model in plan.models.items()
         }
+        distinct = {keys[name]: model.frontend for name, model in plan.models.items()}
+        self._keys, self.frontends = list(distinct), list(distinct.values())
+        self._index = {name: self._keys.index(key) for name, key in keys.items()}
         # A failure may be one of memory or of the machine, so it is tried again in the next run.
         self._failures: dict[tuple[int, str], str] = {}
 
-    def _place(self, frontend: FrontEnd) -> tuple[Store, str]:
+    def _place(self, index: int) -> tuple[Store, str]:
+        frontend = self.frontends[index]
         precision = self._plan.study.precision if frontend.has_bf16 else "float32"
         store = self._plan.store if frontend.cacheable else self._scratch
-        return store, f"{frontend.fingerprint}/{precision}/"
+        return store, f"{self._keys[index]}/{precision}/"
 
     def _stored(self, index: int, keys: list[str]) -> dict[str, bytes]:
-        store, prefix = self._place(self.frontends[index])
+        store, prefix = self._place(index)
         found = store.get(prefix + key for key in keys)
         return {key.removeprefix(prefix): value for key, value in found.items()}
 
@@ -93,7 +96,7 @@ class Features:
                     audio[index] += done.audio_seconds[index]
         for index, seconds in busy.items():
             if self.frontends[index].listens:
-                store, prefix = self._place(self.frontends[index])
+                store, prefix = self._place(index)
                 store.put({f"{prefix}speed": json.dumps(audio[index] / seconds).encode()})
 
     def _keep(self, done: Done) -> None:
@@ -104,7 +107,7 @@ class Features:
             if isinstance(outcome, str):
                 self._failures[index, key] = outcome
             else:
-                store, prefix = self._place(self.frontends[index])
+                store, prefix = self._place(index)
                 values[store][prefix + key] = outcome
         for store, entries in values.items():
             store.put(entries)

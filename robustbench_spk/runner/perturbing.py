@@ -44,7 +44,11 @@ def perturb(study: Study, out: Path) -> pd.DataFrame:
     conditions = build_conditions(stress.specs, resources, stress.side == "both")
     if shift := next((condition for condition in conditions if condition.selection), None):
         raise UserError(f"'{shift.name}' selects trials and changes no audio. Use it with `run`.")
-    data, trials, is_corpus = _source(study, store)
+    skip, is_corpus = study.skip_unusable, (loose := _loose_files(study.data)) is None
+    if loose:
+        data, trials = datasets.checked(loose, store, skip), None
+    else:
+        data, trials = datasets.evaluation_set(study.data, study.trials, study.enrol, store, skip)
     if voices.cache_info().currsize:
         datasets.refuse_overlap(voices(), data, "babble and test", "Name others with --babble.")
     folders = _folders(conditions if is_corpus else conditions[1:], study.seed)
@@ -79,7 +83,7 @@ def perturb(study: Study, out: Path) -> pd.DataFrame:
         for folder, hearing in folders.items() if is_corpus else ():
             _describe(out / folder, data, hearing, files)
         if trials:
-            _write_trials(out, data.corpus, trials)
+            _write_trials(out, data.corpus, trials, mapped=bool(study.enrol))
         write_csv(out / "perturbations.csv", table)
         writer.write_manifest(
             out, {"finished": True, "hashes": {"study": identity}, "seed": study.seed}, _MARKER
@@ -87,23 +91,18 @@ def perturb(study: Study, out: Path) -> pd.DataFrame:
     return table
 
 
-def _source(study: Study, store: Store) -> tuple[Dataset, Trials | None, bool]:
-    """One audio file, a plain folder of them, or any corpus."""
-    if not study.data.startswith(NAMED):
-        path = existing(study.data, "audio or data")
-        entries = (
-            [p for p in path.iterdir() if not p.name.startswith(".")] if path.is_dir() else [path]
-        )
-        if entries and all(entry.suffix.lower() in SUFFIXES for entry in entries):
-            clips = tuple(Clip(entry.name, AudioRef(entry), entry.name) for entry in entries)
-            return (
-                datasets.checked(Corpus(path.name, clips), store, study.skip_unusable),
-                None,
-                False,
-            )
-    return *datasets.evaluation_set(
-        study.data, study.trials, study.enrol, store, study.skip_unusable
-    ), True
+def _loose_files(source: str) -> Corpus | None:
+    """One audio file or a flat folder of them, as clips of no known speaker."""
+    if source.startswith(NAMED):
+        return None
+    path = existing(source, "audio or data")
+    entries = [p for p in path.iterdir() if p.name[0] != "."] if path.is_dir() else [path]
+    sounds = [entry for entry in entries if entry.suffix.lower() in SUFFIXES]
+    if not sounds or any(
+        e.is_dir() or e.name.startswith(("manifest.", "wav.scp")) for e in entries
+    ):
+        return None
+    return Corpus(path.name, tuple(Clip(sound.name, AudioRef(sound), "") for sound in sounds))
 
 
 def _safe(text: str) -> str:
@@ -169,11 +168,14 @@ def _describe(folder: Path, data: Dataset, hearing: Hearing, files: dict[str, st
     write_text(folder / INDEX, json.dumps(index))
 
 
-def _write_trials(out: Path, corpus: Corpus, trials: Trials) -> None:
-    """Kaldi's trial format, with clips named by id; enrolments of several clips keep their name."""
+def _write_trials(out: Path, corpus: Corpus, trials: Trials, mapped: bool) -> None:
+    """Kaldi's trial format, with clips named by id; enrolments from a map keep their name."""
     ids = [as_key(clip.id) for clip in corpus.clips]
     enrolments = list(zip(trials.enrol_names, trials.enrol_clips, strict=True))
-    names = [ids[clips[0]] if len(clips) == 1 else as_key(name) for name, clips in enrolments]
+    names = [as_key(name) if mapped else ids[clips[0]] for name, clips in enrolments]
+    if mapped:
+        members = (" ".join([as_key(name), *(ids[c] for c in clips)]) for name, clips in enrolments)
+        write_text(out / "enrol.txt", "\n".join(members) + "\n")
     lines = zip(trials.enrol, trials.test_clips[trials.test], trials.target, strict=True)
     write_text(
         out / "trials.txt",

@@ -100,9 +100,9 @@ class Plan:
         assert self.fitting
         if regime == "matched":
             return [condition.test.name]
-        tested = {step.title for step in condition.test.steps if regime == "unseen"}
-        chains = self.fitting.chains.items()
-        names = [name for name, c in chains if not tested & {step.title for step in c.steps}]
+        chains = self.fitting.chains
+        tested = chains[condition.test.name].ingredients if regime == "unseen" else frozenset()
+        names = [name for name, chain in chains.items() if not tested & chain.ingredients]
         if not names:
             raise UserError(
                 "The unseen regime fits on the study's other kinds of stress, and "
@@ -146,7 +146,8 @@ class Plan:
             "training": self.fitting.data.fingerprint if self.fitting else None,
             "development": fingerprint(dev) if dev else None,
         }
-        systems = sorted((system.name, system.fingerprint) for system in self.systems)
-        conditions = sorted(map(self.condition_fingerprint, self.conditions))
+        # In order, since score files are numbered by position.
+        systems = [(system.name, system.fingerprint) for system in self.systems]
+        conditions = list(map(self.condition_fingerprint, self.conditions))
         values = self.study.model_dump(mode="json", include=set(RESULTS_BY_VALUE))
         return hashes | {"study": fingerprint(hashes, systems, conditions, values)}

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -51,10 +52,15 @@ def make_plan(study: Study) -> Plan:
     )
     if voices.cache_info().currsize:
         datasets.refuse_overlap(voices(), data, "babble and test", "Name others with --babble.")
+    heard = frozenset(part for condition in conditions for part in condition.test.ingredients)
+    if copies := [c.id for c, d in zip(data.corpus.clips, data.digests, strict=True) if d in heard]:
+        raise UserError(
+            f"The stress would play the test clips {some(copies)}. Use other recordings."
+        )
     split = study.identify or (DEFAULT_SPLIT if needs_split or study.scenario else None)
     identification, scenarios = _identification(study, data, split, resources)
     main = identification["closed-set"] if needs_split else _verification(study, data, listed)
-    fitting = _fitting(study, data, systems, stress, resources)
+    fitting = _fitting(study, data, systems, stress, replace(resources, role="fit", withheld=heard))
     dev = _development(study, store, data, fitting, split if needs_split else None)
     groups = _groups(study, data.corpus)
     plan = Plan(
@@ -78,10 +84,20 @@ def make_plan(study: Study) -> Plan:
 def _check_paths(study: Study) -> None:
     named = [("data", study.data), ("trial list", study.trials), ("enrolment map", study.enrol)]
     named += [("babble data", study.babble), ("development data", study.dev)]
+    named += [("enrolment map", study.dev_enrol)]
     named += [("trial list", study.dev_trials), *(("training data", path) for path in study.train)]
     for what, path in named:
         if path and not path.startswith(NAMED):
             existing(path, what)
+    if study.out and Store.at(study.cache).folder.resolve().is_relative_to(
+        Path(study.out).resolve()
+    ):
+        raise UserError("The cache cannot lie inside the run folder. Name another with --cache.")
+    if study.dev and bool(study.enrol) != bool(study.dev_enrol):
+        raise UserError(
+            "A threshold holds only for the kind of enrolment that it was set on. Give both "
+            "--enrol and --dev-enrol, or neither."
+        )
     if study.device != "auto":
         resolve_device(study.device)
 
@@ -150,7 +166,7 @@ def _fitting(
     datasets.refuse_overlap(data, test, "training and test", _OTHER_SPEAKERS)
     chains = {}
     if any(system.denoiser or "multi" in system.training for system in systems):
-        conditions = build_conditions(stress.specs, replace(resources, role="fit"), both=False)
+        conditions = build_conditions(stress.specs, resources, both=False)
         chains = {c.test.name: c.test for c in conditions if c.test.steps}
     position = {clip.id: index for index, clip in enumerate(data.corpus.clips)}
     chosen = protocols.shuffled(position.keys(), "pairs", study.seed)[: study.pair_clips]
@@ -163,7 +179,7 @@ def _development(
     if study.dev is None:
         return None
     data, listed = datasets.evaluation_set(
-        study.dev, study.dev_trials, None, store, study.skip_unusable
+        study.dev, study.dev_trials, study.dev_enrol, store, study.skip_unusable
     )
     datasets.refuse_overlap(data, test, "development and test", _OTHER_SPEAKERS)
     if fitting:

@@ -1,5 +1,6 @@
 """`score`: the figures of a score file that was made elsewhere."""
 
+import filecmp
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ def score_file(trial_list: Path, scores_path: Path, p_target: float) -> dict[str
         raise UserError(f"The target prior must lie between 0 and 1, not at {p_target:g}.")
     listed = read_trial_list(trial_list)
     scores = read_scores(scores_path, listed)
+    if filecmp.cmp(trial_list, scores_path, shallow=False):
+        raise UserError(f"'{scores_path}' is the trial list itself. Name a file of scores.")
     one, other = infer_speakers(listed)
     trials = Bootstrap(
         one, other, speaker_counts(int(max(one.max(), other.max())) + 1), listed.values == 1

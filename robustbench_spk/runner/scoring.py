@@ -1,7 +1,7 @@
 """The one loop: (system, protocol, condition) to trial scores."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -177,38 +177,47 @@ class Scorer:
             test_view, test_rows, [[c] for c in test_view.clips], fold.test_names
         )
         # No back end gets to see who speaks in a test clip.
-        tests = Items(tests.rows, tests.names, [""] * len(tests), tests.channels)
+        tests = replace(tests, speakers=[""] * len(tests))
         enrol, test = enrolled[fold.enrol], tested[fold.test]
         scored = (enrol >= 0) & (test >= 0)
         result = {"score": np.full(len(scored), -np.inf)}
+        if condition.enrol.steps:  # Degraded enrolments serve one condition, so need not pile up.
+            self.forget_enrolments()
         if scored.any():
-            keep = not condition.enrol.steps
-            for name, values in self._score(
-                system, enrolments, tests, enrol[scored], test[scored], keep
-            ).items():
+            cohort = self._cohort(system, denoise_for)
+            found = self._score(system, cohort, enrolments, tests, enrol[scored], test[scored])
+            for name, values in found.items():
                 if not np.isfinite(values).all():
-                    raise UserError(
-                        f"The back end of '{system.name}' gave scores that are not finite."
-                    )
+                    raise UserError(f"The back end of '{system.name}' gave NaN or infinite scores.")
                 result.setdefault(name, np.full(len(scored), -np.inf))[scored] = values
         return result
+
+    def _cohort(self, system: System, denoise_for: Condition) -> Cohort | None:
+        if (norm := system.norm) is None:
+            return None
+        members = self._once(norm.fingerprint, lambda: norm.choose(self._training(norm.trains_on)))
+        if norm.trains_on == "multi":  # These members stand for test clips, and are treated alike.
+            rows = self.denoised(system, denoise_for, dict(enumerate(members.rows)))
+            members = replace(members, rows=list(rows.values()))
+        return self._once(
+            (system.backend.fingerprint, members.fingerprint),
+            lambda: Cohort(system.backend, self.backend(system).state, members),
+        )
 
     def _score(
         self,
         system: System,
+        cohort: Cohort | None,
         enrolments: Items,
         tests: Items,
         enrol: Indices,
         test: Indices,
-        keep: bool,
     ) -> Scores:
         backend, norm, fitted = system.backend, system.norm, self.backend(system)
         models_key = fingerprint(backend.fingerprint, fitted.key, enrolments.fingerprint)
 
         def models() -> Any:
             if models_key not in self._enrolled:
-                if not keep:
-                    self.forget_enrolments()
                 self._enrolled[models_key] = backend.enrol(fitted.state, enrolments)
             return self._enrolled[models_key]
 
@@ -220,16 +229,11 @@ class Scorer:
             return self._plan.store.remembered_arrays(key, compute)
 
         raw = remembered(None, lambda: backend.score(fitted.state, models(), tests, enrol, test))
-        if norm is None:
+        if not norm or not cohort:
             return raw
-        members = self._once(norm.fingerprint, lambda: norm.choose(self._training(norm.trains_on)))
-        cohort = self._once(
-            (backend.fingerprint, members.fingerprint),
-            lambda: Cohort(backend, fitted.state, members),
-        )
 
         def normalised() -> Scores:
             scored = Scored(raw["score"], models(), len(enrolments), tests, enrol, test)
             return {"score": norm.apply(scored, cohort)}
 
-        return remembered([norm.fingerprint, members.fingerprint], normalised)
+        return remembered([norm.fingerprint, cohort.items.fingerprint], normalised)

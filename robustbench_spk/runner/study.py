@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shlex
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -46,6 +47,7 @@ class Study(Settings):
     training_languages: Texts = ()
     dev: str | None = None
     dev_trials: str | None = None
+    dev_enrol: str | None = None
 
     identify: str | None = None
     impostors: float = Field(0.2, ge=0, lt=1)
@@ -91,7 +93,7 @@ class Study(Settings):
 RESULTS_BY_CONTENT = frozenset(
     {"data", "trials", "enrol", "max_trials", "skip_unusable", "model", "model_names", "backend"}
     | {"norm", "denoise", "stress", "side", "snr_reference", "babble", "train", "train_where"}
-    | {"dev", "dev_trials"}
+    | {"dev", "dev_trials", "dev_enrol"}
 )
 """These change results, through what they resolve to."""
 RESULTS_BY_VALUE = frozenset(
@@ -109,7 +111,19 @@ _LISTS = (
     *("model", "backend", "norm", "denoise", "stress", "train", "train_where", "scenario"),
     *("group", "training_languages"),
 )
-_PATHS = ("data", "trials", "enrol", "babble", "train", "dev", "dev_trials", "cache", "out")
+_PATHS = (
+    "data",
+    "trials",
+    "enrol",
+    "babble",
+    "train",
+    "dev",
+    "dev_trials",
+    "dev_enrol",
+    "cache",
+    "out",
+)
+_NEEDS = {"enrol": "trials", "dev_trials": "dev", "dev_enrol": "dev_trials", "train_where": "train"}
 
 
 def _grid(entry: Any) -> list[Any]:
@@ -134,10 +148,15 @@ def _tidied(settings: Mapping[str, Any]) -> dict[str, Any]:
         if value is None or (isinstance(value, list | tuple) and not value):
             continue
         if name == "model" and isinstance(value, Mapping) and "name" not in value:
+            if any(len(_grid(entry)) > 1 or isinstance(entry, list) for entry in value.values()):
+                raise UserError("One name stands for one model. Put a grid in a list of models.")
             tidy["model_names"], value = list(value), list(value.values())
         if name in _LISTS:
             entries = value if isinstance(value, list | tuple) else [value]
             value = [spec for entry in entries for spec in _grid(entry)]
+        if name == "stress":
+            # YAML cuts `[noise:white@20,10]` at the comma; a bare level belongs to the spec before.
+            value = re.sub(r"\n(?=[-+.\d]+(\s|\+|$))", ",", "\n".join(map(str, value))).split("\n")
         tidy[name] = os.fspath(value) if isinstance(value, os.PathLike) else value
     return tidy
 
@@ -170,7 +189,7 @@ def make_study(file: str | os.PathLike[str] | None, settings: Mapping[str, Any])
     if "data" not in merged and merged.keys() <= Study.model_fields.keys():
         raise UserError("No test data is named. Add --data PATH, or try `robustbench-spk demo`.")
     study = validated(Study, merged, f"In '{file}' or its options" if file else "In the options")
-    for option, needed in (("enrol", "trials"), ("dev_trials", "dev"), ("train_where", "train")):
+    for option, needed in _NEEDS.items():
         if getattr(study, option) and not getattr(study, needed):
             raise UserError(f"--{option.replace('_', '-')} has no effect without --{needed}.")
     return study

@@ -45,10 +45,11 @@ class Verification:
                 if condition.test.steps
                 else clean
             )
-            chosen = np.ones(len(scores), dtype=bool)
+            chosen, basis = np.ones(len(scores), dtype=bool), ""
             if condition.selection:
                 languages = system.model.card.languages
                 chosen = condition.selection.mask(self._corpus, self._trials, languages, clean)
+                basis = condition.selection.basis(languages)
             write_scores(self._folder, index, position, np.where(chosen, scores, np.nan))
             found = self._analysed(
                 ["row", asdict(point), plan.groups],
@@ -60,6 +61,7 @@ class Verification:
                 row |= self._denoising(scorer, system, condition, clean, chosen)
             named = {"system": system.name, "condition": condition.name}
             self._ledger.add("metrics", [_leading(system, condition, row)])
+            found["resamples"][0]["basis"] = basis
             found["details"][0]["worst"] = self._worst(scores, chosen, condition)
             for table, rows in found.items():
                 self._ledger.add(table, rows, named)

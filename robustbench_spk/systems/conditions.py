@@ -48,13 +48,17 @@ class Condition:
                 "unit": "",
                 "harder": "",
             }
-        names = [step.title if i == self.swept else step.name for i, step in enumerate(steps)]
+        level, names = steps[self.swept].level.middle, [step.name for step in steps]
+        harder = axis.harder(level)
+        # The far side of a two-sided axis is a curve of its own.
+        side = "" if harder == axis.harder(axis.ladder[-1]) else f" ({harder})"
+        names[self.swept] = steps[self.swept].title + side
         return described | {
             "curve": self._joined(names),
-            "level": steps[self.swept].level.middle,
+            "level": level,
             "axis": axis.quantity,
             "unit": axis.unit,
-            "harder": axis.harder,
+            "harder": harder,
         }
 
 

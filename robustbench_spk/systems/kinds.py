@@ -6,6 +6,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from robustbench_spk.core.errors import existing
+from robustbench_spk.core.fingerprints import file_fingerprint
 from robustbench_spk.core.records import SAMPLE_RATE
 from robustbench_spk.frontends.base import FrontEnd
 from robustbench_spk.frontends.cards import Card
@@ -76,7 +77,9 @@ class Python(ModelSpec):
     rate: int | None = Field(None, ge=4000, le=192_000)
 
     def build(self) -> Model:
-        return from_code(import_code(self.source), Path(self.source).name, self.rate)
+        code, file = import_code(self.source), Path(self.source.rpartition(":")[0]).expanduser()
+        identity = file_fingerprint(file) if file.is_file() else str(file)
+        return from_code(code, identity, self.rate)
 
     def card(self) -> Card:
         return self.build().card

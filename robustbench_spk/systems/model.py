@@ -8,6 +8,7 @@ from typing import Any
 from robustbench_spk.backends.base import Backend
 from robustbench_spk.core.parts import Part
 from robustbench_spk.core.records import SAMPLE_RATE
+from robustbench_spk.core.text import validated
 from robustbench_spk.frontends.base import FrontEnd
 from robustbench_spk.frontends.cards import Card
 from robustbench_spk.frontends.user_code import UserCode
@@ -36,8 +37,8 @@ class ModelSpec(Part):
 
 def from_code(code: Callable[..., Any], name: str, rate: int | None = None) -> Model:
     """The code may carry the attributes `sample_rate` and `card`, a dict of the card's fields."""
-    stated = dict(getattr(code, "card", {}))
+    stated = own if isinstance(own := getattr(code, "card", None), dict) else {}
     rate = rate or int(getattr(code, "sample_rate", stated.get("sample_rate", SAMPLE_RATE)))
     architecture = getattr(code, "__name__", type(code).__name__)
     card = {"architecture": architecture, "source": "Python code", **stated, "sample_rate": rate}
-    return Model(Card(**card), UserCode(code, name, rate))
+    return Model(validated(Card, card, "In the model's card"), UserCode(code, name, rate))

@@ -25,6 +25,10 @@ class Selection:
     def name(self) -> str:
         return f"{self.family}:{self.kind}" + (f"@{self.count}" if self.count else "")
 
+    def basis(self, heard: Sequence[str]) -> str:
+        """What else decides the trials. Only rows with the same basis can be compared."""
+        return " ".join(sorted(heard)) if self.kind in ("seen", "unseen") else ""
+
     def mask(self, corpus: Corpus, trials: Trials, heard: Sequence[str], clean: Floats) -> Flags:
         """`heard` lists the model's training languages; `clean` holds its clean scores."""
         if self.family == "language":
