@@ -1,8 +1,9 @@
 """Time one sweep three ways: robustbench-spk, the usual glue, and the bare forward passes.
 
-    python benchmarks/sweep.py DATA [--onnx FILE] [--skip-glue]
+    python benchmarks/sweep.py DATA [--onnx FILE] [--every N]
 
 DATA holds manifest.csv and trials.txt. With --onnx, that 3D-Speaker model replaces the small ones.
+The glue and the forward passes work clip by clip; --every N times them on each Nth and scales up.
 """
 
 import argparse
@@ -60,35 +61,30 @@ def ours(data: Path, models: list[str], scratch: Path, out: str) -> None:
     )
 
 
-def glue_pass(data: Path, model: Extractor, transform: Callable | None) -> dict[str, np.ndarray]:
-    vectors = {}
-    for path in pd.read_csv(data / "manifest.csv").path:
-        samples, rate = soundfile.read(data / path, dtype="float32")
+def glue_pass(paths: list[Path], model: Extractor, transform: Callable | None) -> np.ndarray:
+    vectors = []
+    for path in paths:
+        samples, rate = soundfile.read(path, dtype="float32")
         samples = transform(samples, rate) if transform else samples
-        energies = kaldi.fbank(
-            torch.tensor(samples)[None].float() * 32768, num_mel_bins=64, dither=0
-        )
+        waveform = torch.tensor(samples)[None].float() * 32768
         with torch.inference_mode():
-            vectors[path] = torch.nn.functional.normalize(model(energies[None]))[0].numpy()
-    return vectors
+            vectors.append(model(kaldi.fbank(waveform, num_mel_bins=64, dither=0)[None]))
+    return torch.nn.functional.normalize(torch.cat(vectors)).numpy()
 
 
-def glue(data: Path, transforms: list[Callable | None]) -> None:
+def glue(paths: list[Path], transforms: list[Callable | None], n_trials: int) -> None:
     """One pass per model and condition, one clip at a time, and vectorised scoring."""
-    trials = pd.read_csv(data / "trials.txt", sep=" ", names=["label", "enrol", "test"])
+    enrol, test = np.random.default_rng(0).integers(len(paths), size=(2, n_trials))
     for model in map(network, SMALL):
-        enrolled = None
         for transform in transforms:
             random.seed(0)
-            vectors = glue_pass(data, model, transform)
-            enrolled = enrolled or vectors
-            one, other = np.stack(trials.enrol.map(enrolled)), np.stack(trials.test.map(vectors))
-            roc_curve(trials.label, (one * other).sum(axis=1))
+            vectors = glue_pass(paths, model, transform)
+            roc_curve(enrol % 5 == test % 5, (vectors[enrol] * vectors[test]).sum(axis=1))
 
 
-def limit(data: Path, onnx: Path | None) -> float:
-    """Features in memory, a clip's versions in one batch, one thread on each core."""
-    durations = [soundfile.info(data / p).duration for p in pd.read_csv(data / "manifest.csv").path]
+def limit(paths: list[Path], onnx: Path | None) -> float:
+    """Features in memory, a clip's versions in batches, one thread on each core."""
+    durations = [soundfile.info(path).duration for path in paths]
     energies = torch.randn(CONDITIONS, round(100 * max(durations)), 80 if onnx else 64)
     if onnx:
         options = onnxruntime.SessionOptions()
@@ -112,14 +108,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--onnx", type=Path)
-    parser.add_argument("--skip-glue", action="store_true")
+    parser.add_argument("--every", type=int, default=1)
     args = parser.parse_args()
     models = [f"3dspeaker:{args.onnx}"] if args.onnx else list(SMALL)
+    every = [args.data / path for path in pd.read_csv(args.data / "manifest.csv").path]
+    paths = every[:: args.every]
+    scale = sum(soundfile.info(p).duration for p in every) / sum(
+        soundfile.info(p).duration for p in paths
+    )
+    n_trials = len((args.data / "trials.txt").read_text().splitlines()) // args.every
     with tempfile.TemporaryDirectory() as scratch:
         for name in ("cold", "rerun"):
             seconds = timed(lambda out=name: ours(args.data, models, Path(scratch), out))
             print(f"robustbench-spk, {name}: {seconds:.1f} s", flush=True)
-    if not args.onnx and not args.skip_glue:
+    if not args.onnx:
         white = [AddGaussianSNR(snr, snr, p=1) for snr in SNRS]
         pink = [AddColorNoise(snr, snr, -3.01, -3.01, p=1) for snr in SNRS]
         rooms = [
@@ -132,10 +134,14 @@ def main() -> None:
             )
             for rt60 in RT60S
         ]
-        noise = timed(lambda: glue(args.data, [None, *white, *pink]))
+        glue(paths[:3], [white[0], pink[0], rooms[0]], 100)  # One-off costs must not be scaled up.
+        noise = scale * timed(lambda: glue(paths, [None, *white, *pink], n_trials))
         print(f"glue, clean and noise: {noise:.1f} s", flush=True)
-        print(f"glue, all: {noise + timed(lambda: glue(args.data, rooms)):.1f} s", flush=True)
-    print(f"forward passes alone: {limit(args.data, args.onnx):.1f} s")
+        print(
+            f"glue, all: {noise + scale * timed(lambda: glue(paths, rooms, n_trials)):.1f} s",
+            flush=True,
+        )
+    print(f"forward passes alone: {scale * limit(paths, args.onnx):.1f} s")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The command line: parse, call the API, print."""
 
+import io
 import os
 import sys
 
@@ -9,6 +10,8 @@ from robustbench_spk.core.errors import UserError
 def main() -> None:
     from robustbench_spk.cli.app import app
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name need not fit the terminal's encoding.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="robustbench-spk")
     except BrokenPipeError:

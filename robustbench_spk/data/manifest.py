@@ -73,6 +73,8 @@ def read_manifest(path: Path) -> Corpus:
 
 def _audio(file: Path, row: Row, where: str) -> AudioRef:
     """Takes the segment's times out of the row. A date is a label, not a time in the file."""
+    if row.get("start") == "" and row.get("end"):
+        raise UserError(f"{where} has an end but no start. Fill it in.")
     start_text, end_text = (
         "" if _DATE.match(row.get(key, "")) else row.pop(key, "") for key in ("start", "end")
     )

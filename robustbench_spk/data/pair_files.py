@@ -76,6 +76,8 @@ def read_pairs(path: Path, kind: ValueKind) -> Pairs:
     if text.count("\n") > MAX_TRIALS:
         raise UserError(f"'{path}' has more than the limit of {MAX_TRIALS:,} lines. Split it.")
     sample = list(itertools.islice(_lines(text), _SAMPLE))
+    if not sample:
+        raise UserError(f"The {kind.file} '{path}' is empty.")
     layout = _layout_from_header(sample, kind) or _layout_from_values(path, sample, kind)
     enrol_at: dict[str, int] = {}
     test_at: dict[str, int] = {}
@@ -159,7 +161,7 @@ def _layout_from_values(path: Path, sample: Sequence[tuple[int, str]], kind: Val
                 layout = _Layout(separator, good[0][0], enrol, test, value, width)
                 fits[layout] = [cell for _, cell in good]
     if not fits:
-        raise _bad_line(path, *(sample[-1] if sample else (1, "")), kind)
+        raise _bad_line(path, *sample[-1], kind)
     most = max(map(len, fits.values()))
     best = [layout for layout, cells in fits.items() if len(cells) == most]
     best = [layout for layout in best if layout.separator == best[0].separator]
