@@ -37,9 +37,11 @@ def evaluate(
     resolved = make_study(study, settings)
     if needs_out and not resolved.out:
         raise UserError("No run folder is named. Add --out DIR.")
+    if resolved.out:
+        check_free(Path(resolved.out).expanduser())
+    plan = make_plan(resolved)
     folder = Path(resolved.out or tempfile.mkdtemp(prefix="robustbench-spk-")).expanduser()
-    check_free(folder)
-    run = execute(make_plan(resolved), folder)
+    run = execute(plan, folder)
     write_dashboard([run], folder / "dashboard.html")
     return run
 

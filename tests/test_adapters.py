@@ -51,8 +51,9 @@ def over_filter_banks(tmp_path):
 )
 def test_filter_bank_onnx(over_filter_banks, kind, window, monkeypatch):
     kaldi = pytest.importorskip("torchaudio.compliance.kaldi", exc_type=ImportError)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr(
-        "huggingface_hub.snapshot_download", lambda *_, **__: over_filter_banks.parent
+        "huggingface_hub.hf_hub_download", lambda _, n: over_filter_banks.with_name(n)
     )
     energies = kaldi.fbank(
         torch.tensor(CLIP)[None] * 32768, num_mel_bins=80, window_type=window, dither=0

@@ -281,9 +281,10 @@ def test_network_descriptors_equal_timm(name, size, tmp_path, monkeypatch):
     timm = pytest.importorskip("timm", reason="needs the textures extra")
     from safetensors.torch import save_file
 
-    monkeypatch.setattr(patch_features, "checkpoint_folder", lambda *_: tmp_path)
-    with pytest.raises(UserError, match="are missing"):
-        load_model(f"texture,descriptors={name}", "")
+    monkeypatch.setattr(patch_features, "checkpoint_file", lambda _, file: tmp_path / file)
+    save_file({"other": torch.ones(1)}, tmp_path / "model.safetensors")
+    with pytest.raises(UserError, match="does not hold the weights"):
+        extracted(f"texture,descriptors={name}", voice(1))
     model = timm.create_model(patch_features.NETWORKS[name]).eval()
     save_file(
         {k: v for k, v in model.state_dict().items() if not k.startswith("pre_logits")},

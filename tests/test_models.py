@@ -78,6 +78,8 @@ def test_a_failed_download_or_a_missing_extra_gets_a_remedy(name, monkeypatch):
         raise OSError("no route")
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
     with pytest.raises(UserError, match=r"hf download|pip install"):
         load_model(name, name)
 

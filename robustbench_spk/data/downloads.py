@@ -33,13 +33,24 @@ def librispeech(subset: str, cache: Path) -> Path:
         if _download(url, archive) != SHA256[subset]:
             raise UserError(f"{url} arrived with the wrong checksum. Repeat the command.")
         try:
-            with tarfile.open(archive) as tar:
-                tar.extractall(unpacked, filter="data")
+            _unpack(archive, unpacked)
         except tarfile.TarError as error:
             raise UserError(f"{url} cannot be unpacked safely ({reason(error)}).") from error
         if not folder.is_dir():
             unpacked.rename(folder)
     return folder
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    """Plain files only, and only into the folder. tarfile's own filter needs Python 3.11.4."""
+    with tarfile.open(archive) as tar:
+        for member in (member for member in tar if not member.isdir()):
+            target = (folder / member.name).resolve()
+            content = tar.extractfile(member) if member.isfile() else None
+            if content is None or not target.is_relative_to(folder.resolve()):
+                raise tarfile.TarError(f"'{member.name}' is a link or lies outside")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(content.read())
 
 
 def _download(url: str, path: Path) -> str:

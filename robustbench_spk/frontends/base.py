@@ -85,6 +85,8 @@ def run_torch(module: Callable[..., Any], inputs: "Tensor", runtime: Runtime) ->
     import torch
 
     device = torch.device(runtime.device)
+    if device.type == "cuda":  # cuDNN's default would quietly give less than float32.
+        torch.backends.cudnn.allow_tf32 = False
     reduced = torch.autocast(device.type, torch.bfloat16, enabled=runtime.precision == "bf16")
     with torch.inference_mode(), reduced:
         output = module(inputs.to(device))

@@ -18,11 +18,28 @@ def checkpoint_folder(source: str, patterns: Sequence[str]) -> Path:
     try:
         return Path(snapshot_download(source, allow_patterns=list(patterns)))
     except Exception as error:
-        raise UserError(
-            f"'{source}' is not a folder, and could not be downloaded from the Hugging Face hub "
-            f"({reason(error)[:140]}). Check the name and the network, or run `hf download "
-            f"{source} --local-dir FOLDER` elsewhere and name that copy as KIND:PATH."
-        ) from error
+        raise _failed(source, error) from error
+
+
+def checkpoint_file(repository: str, name: str) -> Path:
+    """One file of the hub. Once it is downloaded, the network is not asked again."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(repository, name), str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(repository, name))
+    except Exception as error:
+        raise _failed(repository, error) from error
+
+
+def _failed(repository: str, error: Exception) -> UserError:
+    return UserError(
+        f"'{repository}' could not be downloaded from the Hugging Face hub "
+        f"({reason(error)[:140]}). "
+        f"Check the name and the network. Or run `hf download {repository}` on another machine "
+        "and copy its Hugging Face cache (HF_HOME) here."
+    )
 
 
 def folder_fingerprint(folder: Path, patterns: Sequence[str]) -> str:

@@ -14,7 +14,7 @@ from robustbench_spk.core.libraries import require
 from robustbench_spk.core.records import Floats
 from robustbench_spk.frontends import textures
 from robustbench_spk.frontends.base import Batch, Extract, FrontEnd, Runtime, run_torch
-from robustbench_spk.frontends.hub import checkpoint_folder
+from robustbench_spk.frontends.hub import checkpoint_file
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -79,9 +79,7 @@ class PatchFeatures(FrontEnd):
         self.weights = {}
         for name in (name for name in descriptors if name in NETWORKS):
             require("timm", "textures")
-            self.weights[name] = checkpoint_folder(f"timm/{NETWORKS[name]}", [_WEIGHTS]) / _WEIGHTS
-            if not self.weights[name].is_file():
-                raise UserError(f"The pretrained weights '{self.weights[name]}' are missing.")
+            self.weights[name] = checkpoint_file(f"timm/{NETWORKS[name]}", _WEIGHTS)
         self.has_bf16 = bool(self.weights)
         digests = [file_fingerprint(path) for path in self.weights.values()]
         filters = textures.bsif_filters().tolist() if "bsif" in descriptors else None

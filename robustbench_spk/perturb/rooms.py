@@ -38,7 +38,7 @@ class RoomProfile(Profile):
     height_m: tuple[_Metres, _Metres]
     distance_m: tuple[_Distance, _Distance]
     ladder_s: tuple[Annotated[float, Field(ge=0.15, le=4)], ...] = Field(
-        (0.2, 0.4, 0.6, 0.9, 1.2), min_length=2
+        default=(0.2, 0.4, 0.6, 0.9, 1.2), min_length=2
     )
     rooms: int = Field(32, ge=1, le=1000)
 

@@ -56,7 +56,9 @@ def run_on_dask(workshop: Workshop, shards: Shards, scheduler: Any) -> Iterator[
                     f"No Dask scheduler answers at '{scheduler}' ({reason(error)})."
                 ) from error
         # A task's result, unlike scattered data, is made again if its only holder dies.
-        held = client.submit(Workshop, *workshop.__reduce__()[1], pure=False)
+        held = client.submit(
+            Workshop, workshop.hearings, workshop.frontends, workshop.wanted, pure=False
+        )
         in_flight = max(64, 4 * sum(client.nthreads().values()))
         yield from _bounded(client.get_executor(pure=False), run_shard, held, shards, in_flight)
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 
-from robustbench_spk.core.devices import resolve_device
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.progress import notice, track
 from robustbench_spk.core.store import Store
@@ -62,11 +61,14 @@ class Features:
     def workshop(self, backlog: Backlog) -> Workshop:
         """Loads the models that have work, so that a broken one stops the run at once."""
         study = self._plan.study
-        runtime = Runtime(resolve_device(study.device), study.precision)
-        workshop = Workshop(backlog.hearings, self.frontends, runtime)
+        workshop = Workshop(
+            backlog.hearings, self.frontends, Runtime(study.device, study.precision)
+        )
+        # The machine that sends work to a cluster need not have the workers' device.
+        here = Workshop([], self.frontends, Runtime()) if study.scheduler else workshop
         for name, index in self._index.items():
             if index in backlog.used(axis=1) and self.frontends[index].listens:
-                loaded = workshop.loaded(index)
+                loaded = here.loaded(index)
                 if loaded.repeat_error() > TOLERANCE[study.precision]:
                     notice(
                         f"'{name}' gives different results for the same audio: its "

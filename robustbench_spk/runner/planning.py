@@ -98,7 +98,7 @@ def _check_paths(study: Study) -> None:
             "A threshold holds only for the kind of enrolment that it was set on. Give both "
             "--enrol and --dev-enrol, or neither."
         )
-    if study.device != "auto":
+    if study.device != "auto" and not study.scheduler:
         resolve_device(study.device)
 
 

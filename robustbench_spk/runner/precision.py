@@ -20,7 +20,7 @@ def check_precision(plan: Plan) -> dict[str, float]:
         return {}
     clips = plan.data.corpus.clips
     batches = [Batch(read(clip.audio)[None]) for clip in clips[:: -(-len(clips) // _SAMPLE)]]
-    device, lowest = resolve_device(plan.study.device), {}
+    device, lowest = resolve_device("auto" if plan.study.scheduler else plan.study.device), {}
     for name, model in plan.models.items():
         if not model.frontend.has_bf16:
             notice(f"'{name}' has no bf16 mode, and runs in float32.")

@@ -5,11 +5,13 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from robustbench_spk.core.devices import resolve_device
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.records import SAMPLE_RATE, AudioRef, Floats, Samples
 from robustbench_spk.dsp.audio import UnusableAudio, read
@@ -56,17 +58,21 @@ class Done:
 
 
 class Workshop:
-    """What all shards share. Each process that holds one loads a front end once."""
+    """What all shards share. A process that holds one picks its device and loads models once."""
 
     def __init__(
-        self, hearings: Sequence[Hearing], frontends: Sequence[FrontEnd], runtime: Runtime
+        self, hearings: Sequence[Hearing], frontends: Sequence[FrontEnd], wanted: Runtime
     ) -> None:
-        self.hearings, self.frontends, self.runtime = hearings, frontends, runtime
+        self.hearings, self.frontends, self.wanted = hearings, frontends, wanted
         self._loaded: dict[int, Guarded] = {}
         self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Workshop, (self.hearings, self.frontends, self.runtime)
+        return Workshop, (self.hearings, self.frontends, self.wanted)
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        return replace(self.wanted, device=resolve_device(self.wanted.device))
 
     def loaded(self, index: int) -> Guarded:
         with self._lock:

@@ -37,8 +37,8 @@ class ModelSpec(Part):
 
 def from_code(code: Callable[..., Any], name: str, rate: int | None = None) -> Model:
     """The code may carry the attributes `sample_rate` and `card`, a dict of the card's fields."""
-    stated = own if isinstance(own := getattr(code, "card", None), dict) else {}
-    rate = rate or int(getattr(code, "sample_rate", stated.get("sample_rate", SAMPLE_RATE)))
+    stated: dict[str, Any] = own if isinstance(own := getattr(code, "card", None), dict) else {}
+    rate = rate or int(getattr(code, "sample_rate", 0) or stated.get("sample_rate", SAMPLE_RATE))
     architecture = getattr(code, "__name__", type(code).__name__)
     card = {"architecture": architecture, "source": "Python code", **stated, "sample_rate": rate}
     return Model(validated(Card, card, "In the model's card"), UserCode(code, name, rate))

@@ -5,7 +5,7 @@ from typing import ClassVar
 from robustbench_spk.core.files import bundled
 from robustbench_spk.frontends.base import FrontEnd
 from robustbench_spk.frontends.cards import Card
-from robustbench_spk.frontends.hub import checkpoint_folder
+from robustbench_spk.frontends.hub import checkpoint_file
 from robustbench_spk.frontends.model_folder import read_description
 from robustbench_spk.frontends.onnx_models import FilterBankOnnx
 from robustbench_spk.frontends.toolkits import SpeechBrain
@@ -67,5 +67,5 @@ class WeSpeakerResnet(_OnHub):
     licence = "CC BY 4.0"
 
     def frontend(self) -> FrontEnd:
-        file = "voxceleb_resnet34_LM.onnx"
-        return FilterBankOnnx(checkpoint_folder(self.repository, [file]) / file, "hamming")
+        file = checkpoint_file(self.repository, "voxceleb_resnet34_LM.onnx")
+        return FilterBankOnnx(file, "hamming")
