@@ -266,6 +266,15 @@ def test_adding_a_denoiser_never_changes_the_test_audio(corpus, training, tmp_pa
     assert list(plain.metrics.eer_pct) == list(more.metrics.query("denoiser == 'none'").eer_pct)
 
 
+def test_the_standard_suite_runs_with_all_its_kinds_in_one_table(tmp_path):
+    run = evaluate(
+        data=toys.write_corpus(tmp_path, range(3), 3), model=toys.coarse, stress="standard"
+    )
+    drawn = run.table("perturbations")
+    assert set(drawn.condition) == set(run.metrics.condition) - {"clean"}
+    assert drawn.offset_s[drawn.step.str.match("noise:babble|length")].notna().all()
+
+
 def test_every_setting_is_classed_as_changing_results_or_not():
     classes = [study.RESULTS_BY_CONTENT, study.RESULTS_BY_VALUE, study.HOW_IT_RUNS]
     assert sorted(name for names in classes for name in names) == sorted(study.Study.model_fields)

@@ -116,9 +116,7 @@ class ResampledRoc:
         blocks = np.argmax(self._miss >= self._false_accept, axis=0) - 1
         for block in np.unique(blocks[self._valid]):
             for chosen, miss, false_accept in self._walk(block, self._valid & (blocks == block)):
-                result[chosen] = [
-                    crossing(*rates) for rates in zip(miss.T, false_accept.T, strict=True)
-                ]
+                result[chosen] = crossing(miss, false_accept)
         return result
 
     def min_dcf(self, p_target: float) -> Floats:

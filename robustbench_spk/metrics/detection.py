@@ -14,13 +14,17 @@ def cuts(ordered: Floats) -> Indices:
     return np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1], True])
 
 
-def crossing(miss: Floats, false_accept: Floats) -> float:
-    """Where the straight line between two neighbouring ROC points has equal error rates."""
+def crossing(miss: Floats, false_accept: Floats) -> Floats:
+    """Where the straight line between two neighbouring ROC points has equal error rates.
+
+    Thresholds run along the first axis; a second may hold several curves.
+    """
     gap = miss - false_accept
-    after = int(np.clip(np.searchsorted(gap, 0), 1, len(gap) - 1))
-    rise = gap[after] - gap[after - 1]
-    share = -gap[after - 1] / rise if rise else 0.0
-    return float(miss[after - 1] + share * (miss[after] - miss[after - 1]))
+    after = np.clip((gap < 0).sum(axis=0, keepdims=True), 1, len(gap) - 1)
+    around = np.concatenate([after - 1, after])
+    gaps, misses = (np.take_along_axis(values, around, axis=0) for values in (gap, miss))
+    rise = gaps[1] - gaps[0]
+    return misses[0] - gaps[0] / np.where(rise > 0, rise, np.inf) * (misses[1] - misses[0])
 
 
 def detection_cost(miss: Floats, false_accept: Floats, p_target: float) -> Floats:
@@ -51,7 +55,7 @@ class Roc:
 
     @property
     def eer(self) -> float:
-        return crossing(self.miss, self.false_accept)
+        return float(crossing(self.miss, self.false_accept))
 
     @property
     def eer_threshold(self) -> float:

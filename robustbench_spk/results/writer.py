@@ -57,12 +57,19 @@ def write_scores(folder: Path, system: int, condition: int, scores: Floats) -> N
         np.save(file, scores, allow_pickle=False)
 
 
+def _one_type_per_column(table: pd.DataFrame) -> pd.DataFrame:
+    """Two kinds of stress may draw a number and a text under one name; both become text."""
+    loose = [name for name in table if table[name].dtype == object]
+    mixed = [name for name in loose if table[name].map(type).eq(str).any()]
+    return table.astype(dict.fromkeys(mixed, "string"))
+
+
 def write_tables(folder: Path, tables: Mapping[str, pd.DataFrame]) -> list[str]:
     """Returns the names written; empty tables are left out."""
     filled = {name: table for name, table in tables.items() if len(table)}
     for name, table in filled.items():
         with atomic(table_file(folder, name)) as partial:
-            table.to_parquet(partial, index=False)
+            _one_type_per_column(table).to_parquet(partial, index=False)
         if name not in _NO_CSV:
             write_csv(folder / f"{name}.csv", table)
     return sorted(filled)
