@@ -83,7 +83,7 @@ def glue(paths: list[Path], transforms: list[Callable | None], n_trials: int) ->
 
 
 def limit(paths: list[Path], onnx: Path | None) -> float:
-    """Features in memory, a clip's versions in batches, one thread on each core."""
+    """Features in memory, a clip's versions in one batch, one thread on each core."""
     durations = [soundfile.info(path).duration for path in paths]
     energies = torch.randn(CONDITIONS, round(100 * max(durations)), 80 if onnx else 64)
     if onnx:
@@ -95,9 +95,8 @@ def limit(paths: list[Path], onnx: Path | None) -> float:
         passes = [torch.inference_mode()(network(name).folded()) for name in SMALL]
 
     def forward(seconds: float) -> None:
-        for part in energies[:, : round(100 * seconds) - 2].split(4):
-            for run in passes:
-                run(part)
+        for run in passes:
+            run(energies[:, : round(100 * seconds) - 2])
 
     torch.set_num_threads(1)
     with ThreadPoolExecutor(cores()) as pool:

@@ -92,6 +92,12 @@ def test_a_sweep_is_paired_and_a_repeated_step_is_not(degrade):
     )
 
 
+def test_a_clip_sounds_the_same_in_a_sweep_and_alone(cli, tmp_path, degrade):
+    options = ("--stress", "noise:pink@20,0", "--stress", "noise:pink@0+noise:pink@5")
+    for row, samples in perturbed(cli, tmp_path, SPEECH, *options):
+        assert np.array_equal(samples, degrade(row.condition, SPEECH, clip="in.wav")[0][0])
+
+
 def test_noise_after_a_room_refers_to_the_reverberant_speech(degrade):
     ((wet, _),), ((both, _),) = (
         degrade(s, SPEECH) for s in ("reverb:room@0.6", "reverb:room@0.6+noise:white@5")

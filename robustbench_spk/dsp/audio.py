@@ -42,17 +42,16 @@ def read(ref: AudioRef) -> Samples:
 
 def read_native(ref: AudioRef) -> tuple[Samples, int]:
     """Mono samples at the file's own rate. The format is told by content, not by extension."""
-    with ref.path.open("rb", buffering=0) as file:
-        try:
-            sound = soundfile.SoundFile(file)
-        except (soundfile.LibsndfileError, TypeError):
-            decoded = None
-        else:
-            # libsndfile guesses the length of an MP3 without a Xing header, and stops there.
-            with sound:
-                decoded = None if sound.format == "MP3" else _read_with_sndfile(sound, ref)
-        if decoded is None:
-            file.seek(0)
+    try:
+        sound = soundfile.SoundFile(ref.path)
+    except (soundfile.LibsndfileError, TypeError):  # The latter for names that end in .raw.
+        decoded = None
+    else:
+        # libsndfile guesses the length of an MP3 without a Xing header, and stops there.
+        with sound:
+            decoded = None if sound.format in ("MP3", "RAW") else _read_with_sndfile(sound, ref)
+    if decoded is None:
+        with ref.path.open("rb") as file:
             decoded = _read_with_ffmpeg(file, ref)
     frames, rate = decoded
     if ref.channel is None:

@@ -63,10 +63,14 @@ class Axis:
 
 
 class Speech:
-    """Audio before any noise was added: what an SNR refers to."""
+    """Audio before any noise was added: what an SNR refers to.
+
+    It lives as long as its clip is worked on, and `drawn` keeps the noise last drawn for it.
+    """
 
     def __init__(self, samples: Samples) -> None:
         self.samples = samples
+        self.drawn: tuple[object, tuple[Samples, Drawn]] | None = None
 
     @cached_property
     def _active_power(self) -> float:

@@ -41,7 +41,11 @@ class Noise(Stress):
 
     def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
         snr_db = level.draw(rng)
-        noise, drawn = self.source.draw(len(audio.samples), rng)
+        # The levels of a sweep draw the same noise, so it is made once for them all.
+        key = (self.identity, len(audio.samples), rng.bit_generator.state)
+        if audio.speech.drawn is None or audio.speech.drawn[0] != key:
+            audio.speech.drawn = key, self.source.draw(len(audio.samples), rng)
+        noise, drawn = audio.speech.drawn[1]
         mixed, measured = mix(audio.samples, noise, audio.speech.power(self.reference), snr_db)
         return mixed, drawn | measured
 

@@ -19,6 +19,8 @@ from robustbench_spk.runner.views import View
 from robustbench_spk.systems.conditions import Condition
 from robustbench_spk.systems.system import System
 
+_CLEAN_VIEWS_KEPT = 3
+
 T = TypeVar("T")
 Rows = dict[int, Floats]
 """Features by clip; a clip on which the model failed is absent."""
@@ -39,6 +41,7 @@ class Scorer:
         self._plan, self._features, self._model_name = plan, features, model_name
         self._kept: dict[object, Any] = {}
         self._enrolled: dict[str, Any] = {}
+        self._clean: dict[object, Rows] = {}
 
     def _once(self, key: object, compute: Callable[[], T]) -> T:
         if key not in self._kept:
@@ -46,6 +49,16 @@ class Scorer:
         return self._kept[key]
 
     def rows(self, view: View) -> Rows:
+        """Clean clips are asked for under every condition, so the latest few views are kept."""
+        if view.hearing.chain.steps:
+            return self._load(view)
+        key = (view.data, tuple(view.clips))
+        self._clean[key] = self._clean.pop(key, None) or self._load(view)
+        if len(self._clean) > _CLEAN_VIEWS_KEPT:
+            del self._clean[next(iter(self._clean))]
+        return self._clean[key]
+
+    def _load(self, view: View) -> Rows:
         outcomes = self._features.load(self._model_name, view)
         rows = {
             c: out for c, out in zip(view.clips, outcomes, strict=True) if not isinstance(out, str)

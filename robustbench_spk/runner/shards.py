@@ -20,7 +20,7 @@ from robustbench_spk.frontends.guarded import Guarded
 from robustbench_spk.perturb.base import Audio
 from robustbench_spk.runner.views import Hearing
 
-_BATCH_SAMPLES = {True: 16 * SAMPLE_RATE, False: 600 * SAMPLE_RATE}  # On the CPU or not.
+_BATCH_SAMPLES = {True: 90 * SAMPLE_RATE, False: 600 * SAMPLE_RATE}  # On the CPU or not.
 
 
 def packed(rows: Floats) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.records import Samples
@@ -21,7 +22,7 @@ class Hearing:
     side: str
     take: int = 0
 
-    @property
+    @cached_property
     def identity(self) -> str:
         """Clean audio is the same on both sides and under any seed."""
         if not self.chain.steps:
