@@ -16,7 +16,7 @@ function confusionCard(system, condition) {
   };
   const trace = { type: "heatmap", z, text, colorscale: [[0, themed("--page")], [1, themed("--accent")]], colorbar: { thickness: 10 }, xgap: 1, ygap: 1 };
   const layout = { height: 600, xaxis: axis("Named speaker", named), yaxis: { ...axis("True speaker", speakers), autorange: "reversed" } };
-  return plotCard("Confusion matrix", [trace], layout, { caption: `Test clips of ${system} under ${condition}.` });
+  return plotCard("Confusion matrix", [trace], layout, { caption: `Test clips of ${system}. Condition: ${condition}.` });
 }
 
 function scenarioCards(system, systems, condition) {
@@ -28,7 +28,7 @@ function scenarioCards(system, systems, condition) {
   const figure = (each, at) => bounded(where(all, { system: each.system, label: labels[at] })[0], "change_pct");
   return [
     labels.length > 0 && systemDots("Scenarios", labels, systems, figure, "Change in top-1 (points)", {
-      caption: `Under ${condition}. Each changes what is enrolled, and is set against its reference on the same test clips.`,
+      caption: `Condition: ${condition}. Each changes what is enrolled, and is set against its reference on the same test clips.`,
     }),
     tableCard(`Scenarios of ${system}`, [
       textColumn("Scenario", "label"), figureColumn("Top-1 %", "top1_pct", 1), figureColumn("Reference %", "reference_top1_pct", 1),
@@ -45,7 +45,7 @@ function identificationCards(system, systems, condition) {
       systemColumn(), figureColumn("Top-1 %", "top1_pct", 1), figureColumn("Top-3 %", "top3_pct", 1), figureColumn("Top-5 %", "top5_pct", 1),
       figureColumn("Macro F1", "macro_f1"), tied, figureColumn("Open-set EER %", "open_set_eer_pct", 1),
       figureColumn("Identified at 10 % false alarms", "identified_at_10_pct", 1),
-    ], rows, { caption: `Under ${condition}. In the open set, some speakers are tested but never enrolled. Ties are by Student's t test over folds.` }),
+    ], rows, { caption: `Condition: ${condition}. In the open set, some speakers are tested but never enrolled. Ties are by Student's t test over folds.` }),
     tableCard(`Decision rules of ${system}`, [
       textColumn("Rule", "rule"), textColumn("Ranking", "ranking"), figureColumn("Correct %", "correct_pct", 1),
       figureColumn("Wrong %", "wrong_pct", 1), figureColumn("Inconclusive %", "inconclusive_pct", 1),

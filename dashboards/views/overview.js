@@ -39,8 +39,8 @@ function breakingLevel({ status, level, mildest, hardest }) {
 }
 
 function breakingText(point) {
-  if (point.status === "never reached") return `not by ${point.hardest}`;
-  if (point.status !== "crossed") return `already at ${point.mildest}`;
+  if (point.status === "never reached") return `holds to ${point.hardest} ${point.unit}`;
+  if (point.status !== "crossed") return `broken at ${point.mildest} ${point.unit}`;
   const text = withInterval(point, "level", Math.max(Math.abs(point.mildest), Math.abs(point.hardest)) < 5 ? 2 : 1);
   return point.level_low == null && point.level_high == null ? `${text} (bounds lie outside the levels)` : text;
 }
@@ -62,7 +62,7 @@ function leaderboardCard() {
   ];
   const caption =
     "Ranked by the mean EER under stress, in which each family of stress weighs the same. " +
-    "An = marks no significant difference from the first. Speed is the front end's, per worker.";
+    "An = marks no significant difference from the first. Speed is the front end's on one worker; a filter bank that models share is charged to the first.";
   return tableCard("Leaderboard", columns, rows, { caption });
 }
 

@@ -28,7 +28,7 @@ function languageMatrix(system, condition) {
   );
   return tableCard("Language matrix", [textColumn("Enrolment ↓ Test →", "language"), columns], languages.map((language) => ({ language })), {
     heat: true,
-    caption: `EER in % under ${condition}. A cell with too few speakers or target trials shows those counts and no rate.`,
+    caption: `EER in %. Condition: ${condition}. A cell with too few speakers or target trials shows those counts and no rate.`,
   });
 }
 
