@@ -76,6 +76,12 @@ def test_h_norm_centres_denoised_impostors_too(corpus, training):
     assert trials.score[~trials.target].std() == pytest.approx(1, abs=0.25)
 
 
+def test_no_denoiser_is_fitted_for_a_constant_model(corpus, training):
+    settings = {"data": corpus, "train": training, "stress": "noise:white@5", "draws": 1}
+    with pytest.raises(UserError, match="no two different training pairs"):
+        evaluate(**settings, model=lambda samples: np.ones(4), denoise="imap")
+
+
 def test_studies_that_are_refused(corpus, development, tmp_path):
     (tmp_path / "trials").write_text("1 0-0 0-1\n0 0-0 1-1\n")
     copied = toys.write_corpus(tmp_path, range(2))

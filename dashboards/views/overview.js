@@ -40,7 +40,7 @@ function breakingLevel({ status, level, mildest, hardest }) {
 
 function breakingText(point) {
   if (point.status === "never reached") return `holds to ${point.hardest} ${point.unit}`;
-  if (point.status !== "crossed") return `broken at ${point.mildest} ${point.unit}`;
+  if (point.status !== "crossed") return `already at ${point.mildest} ${point.unit}`;
   const text = withInterval(point, "level", Math.max(Math.abs(point.mildest), Math.abs(point.hardest)) < 5 ? 2 : 1);
   return point.level_low == null && point.level_high == null ? `${text} (bounds lie outside the levels)` : text;
 }

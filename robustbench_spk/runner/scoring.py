@@ -53,7 +53,7 @@ class Scorer:
         if view.hearing.chain.steps:
             return self._load(view)
         key = (view.data, tuple(view.clips))
-        self._clean[key] = self._clean.pop(key, None) or self._load(view)
+        self._clean[key] = self._clean.pop(key, {}) or self._load(view)
         if len(self._clean) > _CLEAN_VIEWS_KEPT:
             del self._clean[next(iter(self._clean))]
         return self._clean[key]
@@ -126,10 +126,13 @@ class Scorer:
             usable = {clip: rows for clip, rows in self.rows(view).items() if clip in clean}
             noisy += usable.values()
             clips += usable.keys()
-        if len(clips) < 2:
-            raise UserError(f"'{self._model_name}' gives no training pairs for {chain_names[0]}.")
-        speakers = codes([paired.data.corpus.clips[clip].speaker for clip in clips])
         targets = [clean[clip] for clip in clips]
+        if all(np.array_equal(target, targets[0]) for target in targets):
+            raise UserError(
+                f"'{self._model_name}' gives no two different training pairs for {chain_names[0]}, "
+                "so no denoiser can be fitted. Try `check --model`."
+            )
+        speakers = codes([paired.data.corpus.clips[clip].speaker for clip in clips])
         return Pairs(
             np.concatenate(noisy, dtype=np.float64),
             np.concatenate(targets, dtype=np.float64),
