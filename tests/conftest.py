@@ -4,6 +4,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import torch
 import toys
 
 from robustbench_spk.cli import main
@@ -22,6 +23,11 @@ def cache_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ROBUSTBENCH_SPK_CACHE", str(folder))
         yield folder
+
+
+@pytest.fixture(autouse=True)
+def seeded_weights():
+    torch.manual_seed(0)
 
 
 @pytest.fixture(scope="session")

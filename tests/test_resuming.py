@@ -6,7 +6,6 @@ import signal
 import sqlite3
 import subprocess
 import sys
-import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -177,9 +176,9 @@ def test_dask_with_a_worker_killed_mid_run(settings, reference, monkeypatch):
 
         def keep_and_kill(self, done):
             keep(self, done)
-            while not killed:
-                killed.extend(worker for worker, tasks in client.processing().items() if tasks)
-                time.sleep(0.01)
+            if not killed:
+                queues = client.processing()
+                killed.append(max(queues, key=lambda worker: len(queues[worker])))
                 os.kill(victims[killed[0]], signal.SIGKILL)
 
         monkeypatch.setattr(features.Features, "_keep", keep_and_kill)
