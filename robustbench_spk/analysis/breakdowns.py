@@ -11,6 +11,7 @@ from robustbench_spk.analysis.rates import (
     speaker_counts_at,
     with_interval,
 )
+from robustbench_spk.core.grouping import by_key
 from robustbench_spk.core.records import Flags, Floats, Indices
 from robustbench_spk.metrics.bootstrap import Bootstrap, ResampledRoc, ratio
 from robustbench_spk.metrics.support import LEAST_TRIALS, Support
@@ -36,10 +37,7 @@ def _cell(scores: Floats, trials: Bootstrap, threshold: float) -> Row:
 
 def _cells(keys: Indices, chosen: Flags) -> Iterator[tuple[int, Indices]]:
     members = np.flatnonzero(chosen)
-    members = members[np.argsort(keys[members], kind="stable")]
-    for part in np.split(members, np.flatnonzero(np.diff(keys[members])) + 1):
-        if len(part):
-            yield int(keys[part[0]]), part
+    return ((key, members[positions]) for key, positions in by_key(keys[members]))
 
 
 def by_group(scores: Floats, trials: Bootstrap, labels: Labels, threshold: float) -> list[Row]:

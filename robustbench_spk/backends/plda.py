@@ -9,6 +9,7 @@ from scipy.linalg import eigh
 from robustbench_spk.backends.base import Backend, Scores, Training, paired_dots, unit
 from robustbench_spk.core.covariance import shrunk_covariance
 from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.grouping import group_means
 from robustbench_spk.core.parts import Items, State, codes
 from robustbench_spk.core.records import Floats, Indices
 
@@ -46,14 +47,12 @@ class Plda(Backend):
 
     def _covariances(self, vectors: Floats, speaker: Indices) -> tuple[Floats, Floats, Floats]:
         """The mean and covariance of the speaker means, and the covariance around them."""
-        counts = np.bincount(speaker)
-        means = np.zeros((len(counts), vectors.shape[1]))
-        np.add.at(means, speaker, vectors / counts[speaker, None])
+        means = group_means(vectors, speaker)
         centre = means.mean(axis=0)
-        freedom = len(vectors) - len(counts)
+        freedom = len(vectors) - len(means)
         return (
             centre,
-            shrunk_covariance(means - centre, len(counts) - 1, self.shrinkage),
+            shrunk_covariance(means - centre, len(means) - 1, self.shrinkage),
             shrunk_covariance(vectors - means[speaker], freedom, self.shrinkage),
         )
 

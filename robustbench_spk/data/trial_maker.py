@@ -6,6 +6,7 @@ import numpy as np
 
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.fingerprints import generator
+from robustbench_spk.core.grouping import by_key
 from robustbench_spk.core.progress import notice
 from robustbench_spk.core.records import Corpus, Flags, Indices, Trials
 
@@ -24,7 +25,7 @@ def make_trials(corpus: Corpus, digests: Sequence[str], seed: int, limit: int) -
     speaker = corpus.speaker_index
     content = np.unique(digests, return_inverse=True)[1]
     session = _codes(corpus, "session")
-    by_speaker = [group for group in _groups(speaker) if len(group) > 1]
+    by_speaker = [group for _, group in by_key(speaker) if len(group) > 1]
     quota = max(1, int(limit * _TARGET_SHARE) // max(1, len(by_speaker)))
     rng = generator("trials", seed)
 
@@ -52,7 +53,9 @@ def make_trials(corpus: Corpus, digests: Sequence[str], seed: int, limit: int) -
             f"No trials can be made from '{corpus.name}'. It needs two speakers or more, and one "
             "of them with two different clips."
         )
-    others = impostors(_groups(_codes(corpus, "gender")), limit - len(targets))
+    others = impostors(
+        [group for _, group in by_key(_codes(corpus, "gender"))], limit - len(targets)
+    )
     if len(others) == 0:
         notice("No two speakers share a gender, so non-target trials are not gender-matched.")
         others = impostors([np.arange(len(speaker))], limit - len(targets))
@@ -73,11 +76,6 @@ def make_trials(corpus: Corpus, digests: Sequence[str], seed: int, limit: int) -
 def _codes(corpus: Corpus, column: str) -> Indices:
     """A number for each clip's label; 0 where it has none."""
     return np.unique(["", *(c.label(column) for c in corpus.clips)], return_inverse=True)[1][1:]
-
-
-def _groups(codes: Indices) -> list[Indices]:
-    order = np.argsort(codes, kind="stable")
-    return list(np.split(order, np.flatnonzero(np.diff(codes[order])) + 1))
 
 
 def _sample(clips: Indices, accept: Accept, count: int, rng: np.random.Generator) -> Indices:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from robustbench_spk.core.grouping import by_key
 from robustbench_spk.core.records import Flags
 from robustbench_spk.runner.datasets import Dataset
 from robustbench_spk.runner.shards import ClipWork, Version
@@ -68,9 +69,8 @@ class Backlog:
         for data, marks in self.missing.items():
             load = marks.any(axis=1).sum(axis=0) * np.array(data.seconds)
             clips = np.flatnonzero(load)
-            shard = np.cumsum(load[clips]) // _SHARD_AUDIO_SECONDS
-            parts = np.split(clips, np.flatnonzero(np.diff(shard)) + 1)
-            groups += [(data, part.tolist()) for part in parts if len(part)]
+            shard = (np.cumsum(load[clips]) // _SHARD_AUDIO_SECONDS).astype(int)
+            groups += [(data, clips[positions].tolist()) for _, positions in by_key(shard)]
         return groups
 
     def shards(self) -> Iterator[list[ClipWork]]:

@@ -12,7 +12,7 @@ from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.files import write_text
 from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.progress import notice
-from robustbench_spk.core.records import Corpus, Trials
+from robustbench_spk.core.records import SAMPLE_RATE, Corpus, Trials
 from robustbench_spk.core.store import Store
 from robustbench_spk.frontends.cards import Card
 from robustbench_spk.frontends.model_folder import (
@@ -72,7 +72,7 @@ def train(job: Job) -> Description:
             _report(job, trainer, progress, float(np.mean(losses[-50:])))
     description = Description(
         architecture=job.recipe.architecture,
-        card=_card(job, trainer, hours=audio.ends[-1] / 16_000 / 3600),
+        card=_card(job, trainer, hours=audio.ends[-1] / SAMPLE_RATE / 3600),
         training={
             **progress,
             "recipe": job.recipe.model_dump(mode="json", exclude={"architecture"}),

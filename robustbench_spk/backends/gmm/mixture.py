@@ -1,7 +1,6 @@
 """Diagonal Gaussian mixtures, and MAP adaptation (Reynolds, Quatieri and Dunn 2000)."""
 
 import warnings
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -23,13 +22,6 @@ def log_sum_exp(values: Floats, axis: int) -> Floats:
 
 def thinned(frames: Floats, most: int) -> Floats:
     return frames[:: -(-len(frames) // most)]
-
-
-def by_test(test: Indices) -> Iterator[tuple[int, Indices]]:
-    """Each test item with the positions of its trials."""
-    order = np.argsort(test, kind="stable")
-    for part in np.split(order, np.flatnonzero(np.diff(test[order])) + 1):
-        yield int(test[part[0]]), part
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from pydantic import Field
 from robustbench_spk.backends.base import Scores, Training, paired_dots
 from robustbench_spk.backends.gmm.mixture import Mixture
 from robustbench_spk.backends.gmm.ubm import OnMixture
+from robustbench_spk.core.grouping import group_means
 from robustbench_spk.core.parts import Items, State, codes
 from robustbench_spk.core.records import Floats, Indices
 
@@ -16,9 +17,7 @@ def nuisance_directions(vectors: Floats, speaker: Indices, rank: int) -> Floats:
     """(rank, size): the orthonormal directions in which a speaker's own vectors vary most."""
     from sklearn.utils.extmath import randomized_svd
 
-    counts = np.bincount(speaker)
-    means = np.zeros((len(counts), vectors.shape[1]))
-    np.add.at(means, speaker, vectors / counts[speaker, None])
+    means = group_means(vectors, speaker)
     rank = min(rank, len(vectors) - len(np.unique(speaker)))
     if rank < 1:
         return np.empty((0, vectors.shape[1]))

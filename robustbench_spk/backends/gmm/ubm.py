@@ -5,7 +5,8 @@ from pydantic import Field
 from scipy.sparse import csr_array
 
 from robustbench_spk.backends.base import Backend, Scores, Training
-from robustbench_spk.backends.gmm.mixture import Mixture, best, by_test, log_sum_exp, thinned
+from robustbench_spk.backends.gmm.mixture import Mixture, best, log_sum_exp, thinned
+from robustbench_spk.core.grouping import by_key
 from robustbench_spk.core.parts import Items, State, codes
 from robustbench_spk.core.records import Floats, Indices
 
@@ -46,7 +47,7 @@ class GmmUbm(OnMixture):
         self, state: State, models: Floats, tests: Items, enrol: Indices, test: Indices
     ) -> Scores:
         scores = np.empty(len(test))
-        for index, trials in by_test(test):
+        for index, trials in by_key(test):
             ubm, frames = self._heard(state, tests.rows[index])
             scores[trials] = self._ratios(state, ubm, frames, models[enrol[trials]]).mean(
                 axis=0, dtype=float
