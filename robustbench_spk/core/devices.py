@@ -1,6 +1,8 @@
 """Which processor the networks run on."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from robustbench_spk.core.errors import UserError
 
@@ -19,3 +21,16 @@ def resolve_device(name: str) -> str:
     if chosen not in present:
         raise UserError(f"This machine has no device '{name}'. It has: {', '.join(present)}.")
     return chosen
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    """Let torch use this many threads inside the block."""
+    import torch
+
+    before = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)

@@ -1,9 +1,20 @@
 """The one error type that users are meant to see."""
 
 import difflib
+import errno
 import os
+import re
+import socket
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+
+_MACHINE_ERRNOS = (errno.ENOMEM, errno.ENOSPC, errno.EMFILE, errno.EIO, errno.ENETUNREACH)
+# torch and ONNX Runtime report most of these as plain runtime errors.
+_MACHINE_FAULT = re.compile(
+    r"out ?of ?memory|not enough memory|(can't|cannot|failed to) allocate|bad[_ ]alloc"
+    r"|alloc_failed|CUDA (error|failure)",
+    re.IGNORECASE,
+)
 
 
 class UserError(Exception):
@@ -39,3 +50,19 @@ def some(items: Sequence[object], most: int = 5) -> str:
 def reason(error: BaseException) -> str:
     """One line that says what went wrong in someone else's code."""
     return ": ".join([type(error).__name__, *str(error).strip().splitlines()[:1]])[:300]
+
+
+def refuse_machine_fault(error: BaseException) -> None:
+    """Stop if someone else's code failed for a reason that says nothing about the audio."""
+    cause: BaseException | None = error
+    while cause:
+        if (
+            isinstance(cause, MemoryError | ConnectionError | TimeoutError | socket.gaierror)
+            or getattr(cause, "errno", None) in _MACHINE_ERRNOS
+            or _MACHINE_FAULT.search(f"{type(cause).__name__} {cause}")
+        ):
+            raise UserError(
+                f"The machine failed, not the model ({reason(error)}), so no figure is given. Free "
+                "some memory, lower --workers or restore the connection, then repeat the command."
+            ) from error
+        cause = cause.__cause__ or cause.__context__

@@ -2,10 +2,15 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
+
+from robustbench_spk.core.errors import UserError
+
+_REHASHED_BELOW_BYTES = 16 << 20
 
 
 def fingerprint(*parts: object) -> str:
@@ -22,8 +27,42 @@ def array_fingerprint(arrays: Iterable[np.ndarray]) -> str:
 
 
 def file_fingerprint(path: Path) -> str:
+    """A 128-bit hash of a file's bytes."""
+    status = path.stat()
+    if status.st_size < _REHASHED_BELOW_BYTES:
+        return _file_hash(path)
+    # One long recording may hold thousands of segments. Any write changes its ctime.
+    state = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return _remembered_file_hash(path.absolute(), state)
+
+
+def _file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+@lru_cache(maxsize=4096)
+def _remembered_file_hash(path: Path, state: tuple[int, ...]) -> str:
+    return _file_hash(path)
+
+
+def file_fingerprints(paths: Iterable[Path]) -> dict[Path, str]:
+    return {path: file_fingerprint(path) for path in paths}
+
+
+def changed_meanwhile(path: Path) -> UserError:
+    """The error for a file whose bytes are no longer those that its results are keyed on."""
+    return UserError(
+        f"'{path}' changed while the command was running. Nothing made from the changed file was "
+        "kept. Repeat the command once the file is final."
+    )
+
+
+def check_unchanged(files: Mapping[Path, str]) -> None:
+    """Call this after reading the files, with the hashes that they had when they were keyed."""
+    for path, digest in files.items():
+        if not path.is_file() or file_fingerprint(path) != digest:
+            raise changed_meanwhile(path)
 
 
 def generator(*key: object) -> np.random.Generator:

@@ -46,7 +46,7 @@ class Store:
 
     @property
     def file(self) -> Path:
-        return self.folder / "cache-v1.sqlite"
+        return self.folder / "cache-v2.sqlite"
 
     def get(self, keys: Iterable[str]) -> dict[str, bytes]:
         """The values that are present and intact."""

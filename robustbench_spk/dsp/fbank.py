@@ -11,19 +11,24 @@ from robustbench_spk.core.records import SAMPLE_RATE
 
 @dataclass(frozen=True)
 class FilterBank:
-    """`length` and `hop` are in samples."""
+    """Log mel energies as Kaldi computes them. `length` and `hop` are in samples.
+
+    Samples are multiplied by `scale` first. That decides where the floor of the logarithm lies, so
+    it must be what the model was trained with: it shows after filters, codecs and lost packets.
+    """
 
     bands: int
     window: Literal["povey", "hamming"] = "povey"
     length: int = 400
     hop: int = 160
+    scale: float = 32768
 
     def __call__(self, waveforms: torch.Tensor) -> torch.Tensor:
         """(clips, samples) in -1..1 to (clips, frames, bands)."""
         if waveforms.shape[1] < self.length:
             raise ValueError("the clip is shorter than one frame")
         size = 1 << (self.length - 1).bit_length()
-        frames = (waveforms * 32768).unfold(1, self.length, self.hop)
+        frames = (waveforms * self.scale).unfold(1, self.length, self.hop)
         padded = frames.new_zeros(*frames.shape[:2], size)
         emphasised = padded[..., : self.length]
         torch.sub(frames[..., 1:], frames[..., :-1], alpha=0.97, out=emphasised[..., 1:])

@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from robustbench_spk.core.errors import UserError
-from robustbench_spk.core.fingerprints import file_fingerprint, fingerprint
+from robustbench_spk.core.fingerprints import changed_meanwhile, file_fingerprint, fingerprint
 from robustbench_spk.core.progress import cores, track
-from robustbench_spk.core.records import AudioRef
+from robustbench_spk.core.records import SAMPLE_RATE, AudioRef, Samples
 from robustbench_spk.core.store import Store
-from robustbench_spk.dsp.audio import UnusableAudio, read_native
+from robustbench_spk.dsp.audio import UnusableAudio, read_native, resample
 
 _VERSION = 1
 # Lossy codecs decode digital silence to about 1e-34; one step of 24-bit audio is 1e-7.
@@ -54,6 +54,21 @@ def inspect_audio(refs: Sequence[AudioRef], store: Store) -> list[AudioFacts]:
     return facts
 
 
+def read_checked(ref: AudioRef, digest: str) -> tuple[Samples, int]:
+    """Samples at 16 kHz and the file's own rate, provided that it still holds what was hashed."""
+    try:
+        samples, rate = read_native(ref)
+    except (OSError, UnusableAudio) as error:
+        raise UserError(f"'{ref.path}' can no longer be read: {error}") from error
+    check_audio_unchanged(ref, digest)
+    return resample(samples, rate, SAMPLE_RATE), rate
+
+
+def check_audio_unchanged(ref: AudioRef, digest: str) -> None:
+    if _hashed(ref, file_fingerprint).digest != digest:
+        raise changed_meanwhile(ref.path)
+
+
 def refuse_unusable(refs: Sequence[AudioRef], facts: Sequence[AudioFacts], remedy: str) -> None:
     lines = [
         f"  {ref.path}: {found.problem}"
@@ -86,5 +101,8 @@ def _decoded(ref: AudioRef, digest: str) -> AudioFacts:
         if np.ptp(samples) < _SILENCE:
             raise UnusableAudio("silent")
     except UnusableAudio as error:
-        return AudioFacts(digest, problem=str(error))
-    return AudioFacts(digest, len(samples) / rate, rate)
+        facts = AudioFacts(digest, problem=str(error))
+    else:
+        facts = AudioFacts(digest, len(samples) / rate, rate)
+    check_audio_unchanged(ref, digest)
+    return facts

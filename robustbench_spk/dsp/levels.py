@@ -2,18 +2,29 @@
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
-from scipy.signal import lfilter
+from scipy.signal import butter, lfilter, sosfilt
 
-from robustbench_spk.core.records import SAMPLE_RATE, Floats
+from robustbench_spk.core.records import SAMPLE_RATE, Floats, Samples
 
 _SMOOTHING = float(np.exp(-1 / (0.03 * SAMPLE_RATE)))
 _HANGOVER = round(0.2 * SAMPLE_RATE)
 _MARGIN_DB = 15.9
 _RUNGS = 24
+# Mains hum at 50 Hz is 23 dB down, and a low voice at 90 Hz loses under 0.1 dB.
+_SPEECH_BAND = butter(8, 70, "highpass", fs=SAMPLE_RATE, output="sos")
+_RUN_IN = SAMPLE_RATE // 8
 
 
 def power(samples: Floats) -> float:
     return float(np.square(samples, dtype=np.float64).mean())
+
+
+def speech_band(samples: Floats) -> Samples:
+    """The samples without what lies below 70 Hz: a DC offset or rumble is not speech."""
+    centred = samples - np.mean(samples, dtype=np.float64)
+    # Continued smoothly into the past, rumble does not start with a click.
+    extended = np.pad(centred, (_RUN_IN, 0), mode="reflect", reflect_type="odd")
+    return sosfilt(_SPEECH_BAND, extended - extended[0])[_RUN_IN:].astype(np.float32)
 
 
 def active_power(samples: Floats) -> float:
@@ -21,6 +32,8 @@ def active_power(samples: Floats) -> float:
 
     The thresholds are the standard's powers of two, continued past its 16-bit range.
     """
+    if not samples.any():
+        return 0.0
     gain = 1 - _SMOOTHING
     envelope = lfilter([gain**2], [1, -2 * _SMOOTHING, _SMOOTHING**2], np.abs(samples))
     held = maximum_filter1d(envelope, _HANGOVER + 1, origin=_HANGOVER // 2, mode="constant")

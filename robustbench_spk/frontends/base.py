@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -65,6 +66,8 @@ class FrontEnd(ABC):
 
     fingerprint: str
     """Changes with the weights, the settings and the code's version."""
+    files: Mapping[Path, str] = {}
+    """The files behind the fingerprint, with their hashes. They are checked after loading."""
     cacheable: bool = True
     """False where the fingerprint cannot vouch for the output, as for a user's own code."""
     thread_safe: bool = True
@@ -81,12 +84,20 @@ class FrontEnd(ABC):
         """Refuse, before any work, audio that cannot be served: keys mapped to descriptions."""
 
 
+def forbid_tf32() -> None:
+    """Keep float32 exact on NVIDIA cards. cuDNN allows TF32, and SpeechBrain's import does too."""
+    import torch
+
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cuda.matmul.allow_tf32 = False
+
+
 def run_torch(module: Callable[..., Any], inputs: "Tensor", runtime: Runtime) -> Floats:
     import torch
 
     device = torch.device(runtime.device)
-    if device.type == "cuda":  # cuDNN's default would quietly give less than float32.
-        torch.backends.cudnn.allow_tf32 = False
+    if device.type == "cuda":
+        forbid_tf32()
     reduced = torch.autocast(device.type, torch.bfloat16, enabled=runtime.precision == "bf16")
     with torch.inference_mode(), reduced:
         output = module(inputs.to(device))

@@ -2,11 +2,13 @@
 
 import threading
 from contextlib import nullcontext
+from dataclasses import replace
 
 import numpy as np
 
-from robustbench_spk.core.errors import UserError, reason
-from robustbench_spk.core.fingerprints import generator
+from robustbench_spk.core.devices import torch_threads
+from robustbench_spk.core.errors import UserError, reason, refuse_machine_fault
+from robustbench_spk.core.fingerprints import check_unchanged, generator
 from robustbench_spk.core.records import SAMPLE_RATE, Floats, Samples
 from robustbench_spk.frontends.base import Batch, FrontEnd, Runtime
 
@@ -40,7 +42,10 @@ class Guarded:
     def __init__(self, frontend: FrontEnd, runtime: Runtime) -> None:
         self._embeds = frontend.embeds
         self._lock = nullcontext() if frontend.thread_safe else threading.Lock()
+        if not frontend.has_bf16:
+            runtime = replace(runtime, precision="float32")
         self._extract = frontend.load(runtime)
+        check_unchanged(frontend.files)
         self.batching_error = self._batching_error() if frontend.listens else 0.0
         self.batches = self.batching_error <= TOLERANCE[runtime.precision]
 
@@ -62,6 +67,7 @@ class Guarded:
             raise
         except Exception as error:
             if len(batch) == 1:
+                refuse_machine_fault(error)
                 return [reason(error)]
         half = len(batch) // 2
         return [*self(batch.part(0, half)), *self(batch.part(half, len(batch)))]
@@ -94,3 +100,21 @@ class Guarded:
         if any(isinstance(outcome, str) for outcome in alone):
             return np.inf
         return max(map(difference, alone, together))
+
+
+def probe_response(frontend: FrontEnd) -> list[str]:
+    """A few figures that sum up a front end's output on probe signals, on one core of the CPU."""
+    with torch_threads(1):
+        loaded = Guarded(frontend, Runtime())
+        outcomes = loaded(Batch(probe_signals()))
+        if all(isinstance(outcome, str) for outcome in outcomes):  # It may need longer clips.
+            outcomes = loaded(Batch(probe_signals(6)))
+    figures = []
+    for outcome in outcomes:
+        if isinstance(outcome, str):
+            figures.append("failed")
+        else:
+            direction = generator("probe response").standard_normal(outcome.size)
+            # Four digits leave out the rounding errors in which two processors differ.
+            figures.append(f"{direction @ outcome.ravel():.4g}")
+    return figures

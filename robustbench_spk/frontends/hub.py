@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from robustbench_spk.core.errors import UserError, existing, reason
-from robustbench_spk.core.fingerprints import file_fingerprint, fingerprint
+from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
 
 
 def checkpoint_folder(source: str, patterns: Sequence[str]) -> Path:
@@ -42,6 +42,10 @@ def _failed(repository: str, error: Exception) -> UserError:
     )
 
 
-def folder_fingerprint(folder: Path, patterns: Sequence[str]) -> str:
-    files = sorted({file for pattern in patterns for file in folder.glob(pattern)})
-    return fingerprint([(file.name, file_fingerprint(file)) for file in files])
+def checkpoint_files(folder: Path, patterns: Sequence[str]) -> dict[Path, str]:
+    """The files that match, in order, with their hashes."""
+    return file_fingerprints(sorted({file for glob in patterns for file in folder.glob(glob)}))
+
+
+def content_fingerprint(files: Mapping[Path, str]) -> str:
+    return fingerprint([(file.name, digest) for file, digest in files.items()])

@@ -5,12 +5,17 @@ from pathlib import Path
 from typing import Any, Literal
 
 from robustbench_spk.core.errors import UserError, reason
-from robustbench_spk.core.fingerprints import file_fingerprint, fingerprint
+from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
 from robustbench_spk.core.records import Floats
 from robustbench_spk.frontends.base import Batch, Extract, FrontEnd, Runtime
 
 _VERSION = 1
 _DEFAULT_BANDS = 80
+# WeSpeaker takes samples as 16-bit integers, and 3D-Speaker leaves them in -1..1.
+_WINDOW_AND_SCALE: dict[str, tuple[Literal["povey", "hamming"], float]] = {
+    "wespeaker": ("hamming", 32768),
+    "3dspeaker": ("povey", 1),
+}
 
 
 class _OnnxFile(FrontEnd):
@@ -20,7 +25,8 @@ class _OnnxFile(FrontEnd):
         self.path = path.absolute()
         # Exporters may put the weights beside the graph, in NAME.onnx.data or NAME.onnx_data.
         beside = (path.with_name(path.name + ending) for ending in ("", ".data", "_data"))
-        digests = [file_fingerprint(file) for file in beside if file.is_file()]
+        self.files = file_fingerprints(file.absolute() for file in beside if file.is_file())
+        digests = list(self.files.values())
         self.fingerprint = fingerprint(type(self).__name__, _VERSION, digests, setting)
 
     def _open(self, runtime: Runtime) -> tuple[Callable[[Floats], Floats], list[Any]]:
@@ -51,11 +57,11 @@ class _OnnxFile(FrontEnd):
 
 
 class FilterBankOnnx(_OnnxFile):
-    """Kaldi filter banks with each clip's mean removed. The toolkits differ in the window."""
+    """Kaldi filter banks with each clip's mean removed. Each toolkit has its own settings."""
 
-    def __init__(self, path: Path, window: Literal["povey", "hamming"]) -> None:
-        super().__init__(path, window)
-        self.window = window
+    def __init__(self, path: Path, toolkit: Literal["wespeaker", "3dspeaker"]) -> None:
+        self.window, self.scale = _WINDOW_AND_SCALE[toolkit]
+        super().__init__(path, [self.window, self.scale])
 
     def load(self, runtime: Runtime) -> Extract:
         from robustbench_spk.dsp.fbank import FilterBank
@@ -66,7 +72,8 @@ class FilterBankOnnx(_OnnxFile):
                 f"'{self.path}' takes {shape}, not (batch, frames, bands). If it takes a waveform, "
                 "name it as onnx:FILE."
             )
-        bank = FilterBank(shape[2] if isinstance(shape[2], int) else _DEFAULT_BANDS, self.window)
+        bands = shape[2] if isinstance(shape[2], int) else _DEFAULT_BANDS
+        bank = FilterBank(bands, self.window, scale=self.scale)
 
         def extract(batch: Batch) -> list[Floats]:
             energies = batch.shared(bank)

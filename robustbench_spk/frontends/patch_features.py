@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from robustbench_spk.core.errors import UserError, reason
-from robustbench_spk.core.fingerprints import file_fingerprint, fingerprint
+from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
 from robustbench_spk.core.libraries import require
 from robustbench_spk.core.records import Floats
 from robustbench_spk.frontends import textures
@@ -81,7 +81,8 @@ class PatchFeatures(FrontEnd):
             require("timm", "textures")
             self.weights[name] = checkpoint_file(f"timm/{NETWORKS[name]}", _WEIGHTS)
         self.has_bf16 = bool(self.weights)
-        digests = [file_fingerprint(path) for path in self.weights.values()]
+        self.files = file_fingerprints(self.weights.values())
+        digests = list(self.files.values())
         filters = textures.bsif_filters().tolist() if "bsif" in descriptors else None
         self.fingerprint = fingerprint("textures", 1, descriptors, patches, digests, filters)
 

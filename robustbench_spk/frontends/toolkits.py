@@ -2,6 +2,8 @@
 
 import json
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
 
@@ -10,8 +12,39 @@ from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.libraries import require
 from robustbench_spk.core.records import SAMPLE_RATE, Floats
 from robustbench_spk.core.text import read_text
-from robustbench_spk.frontends.base import Batch, Extract, FrontEnd, Runtime, run_torch
-from robustbench_spk.frontends.hub import checkpoint_folder, folder_fingerprint
+from robustbench_spk.frontends.base import Batch, Extract, FrontEnd, Runtime, forbid_tf32, run_torch
+from robustbench_spk.frontends.hub import checkpoint_files, checkpoint_folder, content_fingerprint
+
+
+@contextmanager
+def _loads_recorded() -> Iterator[set[int]]:
+    """Collects the ids of the tensors that SpeechBrain fills from checkpoints.
+
+    It loads leniently, and only logs the keys that it did not find.
+    """
+    import torch
+    from speechbrain.utils.checkpoints import DEFAULT_TRANSFER_HOOKS
+
+    transfer, loaded = DEFAULT_TRANSFER_HOOKS[torch.nn.Module], set()
+
+    def record(module: torch.nn.Module, keys: Any) -> None:
+        tensors = module.state_dict(keep_vars=True)
+        loaded.update(id(tensors[key]) for key in tensors.keys() - set(keys.missing_keys))
+
+    def recorded_transfer(module: torch.nn.Module, path: str) -> None:
+        with module.register_load_state_dict_post_hook(record):
+            transfer(module, path)
+
+    DEFAULT_TRANSFER_HOOKS[torch.nn.Module] = recorded_transfer
+    try:
+        yield loaded
+    finally:
+        DEFAULT_TRANSFER_HOOKS[torch.nn.Module] = transfer
+
+
+def _never_loaded(network: Any, loaded: set[int]) -> list[str]:
+    tensors = network.state_dict(keep_vars=True)
+    return [key for key, tensor in tensors.items() if id(tensor) not in loaded]
 
 
 class SpeechBrain(FrontEnd):
@@ -19,14 +52,18 @@ class SpeechBrain(FrontEnd):
 
     thread_safe = False
     _FILES = ("*.yaml", "*.ckpt", "*.txt", "*.py")
+    _LOCAL_WEIGHTS = ("**/*.ckpt", "**/*.pt", "**/*.pth")
 
     def __init__(self, source: str) -> None:
         require("speechbrain", "speechbrain")
+        forbid_tf32()
         self.folder = checkpoint_folder(source, self._FILES)
         if not (self.folder / "hyperparams.yaml").is_file():
             raise UserError(f"'{source}' has no hyperparams.yaml, so it is no SpeechBrain model.")
-        content = folder_fingerprint(self.folder, self._FILES)
-        self.fingerprint = fingerprint("speechbrain", 1, version("speechbrain"), content)
+        # The YAML may name checkpoints in subfolders, and under other endings.
+        self.files = checkpoint_files(self.folder, (*self._FILES, *self._LOCAL_WEIGHTS))
+        content = content_fingerprint(self.files)
+        self.fingerprint = fingerprint("speechbrain", 2, version("speechbrain"), content)
 
     def load(self, runtime: Runtime) -> Extract:
         import torch
@@ -39,7 +76,7 @@ class SpeechBrain(FrontEnd):
             self.folder / "hyperparams.yaml", ""
         )
         try:
-            with tempfile.TemporaryDirectory() as scratch:
+            with tempfile.TemporaryDirectory() as scratch, _loads_recorded() as loaded:
                 model = EncoderClassifier.from_hparams(
                     source=str(self.folder),
                     savedir=scratch,
@@ -51,6 +88,12 @@ class SpeechBrain(FrontEnd):
             raise UserError(
                 f"SpeechBrain cannot load '{self.folder}' ({reason(error)})."
             ) from error
+        if absent := _never_loaded(model.mods.embedding_model, loaded):
+            raise UserError(
+                f"The checkpoints in '{self.folder}' lack {len(absent)} of the weights that its "
+                f"hyperparams.yaml describes, such as '{absent[0]}'. SpeechBrain would leave those "
+                "random. Use the YAML that belongs to these checkpoints, or rename their keys."
+            )
         for pooling in model.modules():
             if isinstance(pooling, StatisticsPooling):
                 # It adds noise of 1 to 9 times `eps` even in eval mode; we add the middle of that.
@@ -78,7 +121,8 @@ class Transformers(FrontEnd):
         except ValueError as error:
             raise UserError(f"The config.json of '{source}' is damaged: {error}") from error
         self.architecture = (config.get("architectures") or [config.get("model_type", "")])[0]
-        content = folder_fingerprint(self.folder, self._FILES)
+        self.files = checkpoint_files(self.folder, self._FILES)
+        content = content_fingerprint(self.files)
         self.fingerprint = fingerprint("transformers", 1, version("transformers"), content)
 
     def load(self, runtime: Runtime) -> Extract:

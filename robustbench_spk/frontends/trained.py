@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from robustbench_spk.core.errors import UserError, reason
-from robustbench_spk.core.fingerprints import file_fingerprint, fingerprint
+from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
 from robustbench_spk.frontends.base import Extract, FrontEnd, Runtime, run_torch
 from robustbench_spk.frontends.model_folder import WEIGHTS, read_description
 
@@ -17,7 +17,8 @@ class TrainedExtractor(FrontEnd):
         self.description = read_description(folder)
         self.weights = folder.resolve() / WEIGHTS
         shape = self.description.architecture.model_dump()
-        self.fingerprint = fingerprint("trained", _VERSION, shape, file_fingerprint(self.weights))
+        self.files = file_fingerprints([self.weights])
+        self.fingerprint = fingerprint("trained", _VERSION, shape, self.files[self.weights])
 
     def load(self, runtime: Runtime) -> Extract:
         from safetensors import SafetensorError

@@ -5,6 +5,7 @@ import inspect
 import os
 import sys
 from collections.abc import Callable
+from functools import cached_property
 from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
@@ -15,9 +16,10 @@ from typing import Any
 import numpy as np
 
 from robustbench_spk.core.errors import UserError, existing, reason
-from robustbench_spk.core.fingerprints import file_fingerprint, fingerprint
+from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
 from robustbench_spk.core.records import Floats
 from robustbench_spk.frontends.base import Batch, Extract, FrontEnd, Runtime, run_torch
+from robustbench_spk.frontends.guarded import probe_response
 
 
 def _required_arguments(function: Callable[..., Any]) -> int:
@@ -62,11 +64,17 @@ class UserCode(FrontEnd):
         self.has_bf16 = isinstance(code, torch.nn.Module)
         weights = code.state_dict().values() if isinstance(code, torch.nn.Module) else []
         sums = [float(value.double().abs().sum()) for value in weights if torch.is_tensor(value)]
-        # This tells studies apart. It cannot see all that the code depends on, so it keys no cache.
         function = getattr(code, "forward", code)
-        self.fingerprint = fingerprint(
-            "code", name, rate, _source(function), [f"{s:.9g}" for s in sums]
-        )
+        self._written = [name, rate, _source(function), [f"{s:.9g}" for s in sums]]
+
+    @cached_property
+    def fingerprint(self) -> str:  # type: ignore[override]
+        """What the code says, and what it does to probe signals.
+
+        That tells studies apart, even where the code reads its weights from a file or a service.
+        It cannot vouch for every input, so it keys no cache.
+        """
+        return fingerprint("code", self._written, probe_response(self))
 
     def load(self, runtime: Runtime) -> Extract:
         import torch
@@ -127,7 +135,8 @@ class ExportedTorch(FrontEnd):
 
     def __init__(self, path: Path, rate: int) -> None:
         self.path, self.rate = path.absolute(), rate
-        self.fingerprint = fingerprint("torch", 1, file_fingerprint(path), rate)
+        self.files = file_fingerprints([self.path])
+        self.fingerprint = fingerprint("torch", 1, self.files[self.path], rate)
 
     def load(self, runtime: Runtime) -> Extract:
         import torch

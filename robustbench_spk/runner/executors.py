@@ -2,27 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from typing import Any
 
+from robustbench_spk.core.devices import torch_threads
 from robustbench_spk.core.errors import UserError, reason
 from robustbench_spk.core.libraries import require
 from robustbench_spk.core.progress import cores
 from robustbench_spk.runner.shards import ClipWork, Done, Workshop, run_shard
 
 Shards = Iterable[list[ClipWork]]
-
-
-@contextmanager
-def torch_threads(count: int) -> Iterator[None]:
-    import torch
-
-    before = torch.get_num_threads()
-    torch.set_num_threads(count)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 def run_locally(workshop: Workshop, shards: Shards, workers: int | None) -> Iterator[Done]:

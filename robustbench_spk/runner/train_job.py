@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from robustbench_spk.core.devices import resolve_device
+from robustbench_spk.core.devices import resolve_device, torch_threads
 from robustbench_spk.core.errors import UserError, suggest
 from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.progress import cores
@@ -12,7 +12,6 @@ from robustbench_spk.core.text import Settings, validated
 from robustbench_spk.data.trial_maker import make_trials
 from robustbench_spk.frontends.model_folder import Architecture, Description
 from robustbench_spk.runner import datasets
-from robustbench_spk.runner.executors import torch_threads
 from robustbench_spk.training.recipe import SMALL, Recipe
 from robustbench_spk.training.train import Job, train
 

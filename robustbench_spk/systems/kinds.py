@@ -33,14 +33,14 @@ class WeSpeaker(Sourced):
     architecture = "ONNX over Kaldi filter banks with a Hamming window"
 
     def frontend(self) -> FrontEnd:
-        return FilterBankOnnx(self.path, "hamming")
+        return FilterBankOnnx(self.path, "wespeaker")
 
 
 class ThreeDSpeaker(Sourced):
     architecture = "ONNX over Kaldi filter banks with a Povey window"
 
     def frontend(self) -> FrontEnd:
-        return FilterBankOnnx(self.path, "povey")
+        return FilterBankOnnx(self.path, "3dspeaker")
 
 
 class SpeechBrainSource(Sourced):

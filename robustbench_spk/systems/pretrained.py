@@ -68,4 +68,4 @@ class WeSpeakerResnet(_OnHub):
 
     def frontend(self) -> FrontEnd:
         file = checkpoint_file(self.repository, "voxceleb_resnet34_LM.onnx")
-        return FilterBankOnnx(file, "hamming")
+        return FilterBankOnnx(file, "wespeaker")
