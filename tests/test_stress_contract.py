@@ -11,7 +11,7 @@ from robustbench_spk.core.text import read_yaml
 from robustbench_spk.data.manifest import read_manifest
 from robustbench_spk.perturb import FAMILIES
 from robustbench_spk.perturb.base import Resources
-from robustbench_spk.perturb.codecs import FORMATS
+from robustbench_spk.perturb.codec import FORMATS
 from robustbench_spk.perturb.profiles import shipped
 from robustbench_spk.perturb.suites import expand
 from robustbench_spk.systems.conditions import build_conditions

@@ -22,6 +22,7 @@ class FilterBank:
     length: int = 400
     hop: int = 160
     scale: float = 32768
+    top_hz: float = SAMPLE_RATE / 2
 
     def __call__(self, waveforms: torch.Tensor) -> torch.Tensor:
         """(clips, samples) in -1..1 to (clips, frames, bands)."""
@@ -39,7 +40,7 @@ class FilterBank:
         )
         squares = torch.view_as_real(torch.fft.rfft(padded)).square_().flatten(2)
         return (
-            (squares @ _triangles(self.bands, size))
+            (squares @ _triangles(self.bands, size, self.top_hz))
             .clamp_min_(torch.finfo(torch.float32).eps)
             .log_()
         )
@@ -53,11 +54,11 @@ def _window(name: str, length: int) -> torch.Tensor:
 
 
 @cache
-def _triangles(bands: int, size: int) -> torch.Tensor:
-    """Weights from 20 Hz to Nyquist, each row twice: for the real and the imaginary square."""
+def _triangles(bands: int, size: int, top_hz: float) -> torch.Tensor:
+    """Weights from 20 Hz to `top_hz`, each row twice: for the real and the imaginary square."""
     hertz = torch.arange(size // 2 + 1, dtype=torch.float64) * SAMPLE_RATE / size
     mel = torch.log1p(hertz / 700)
-    lowest = torch.log1p(torch.tensor(20 / 700, dtype=torch.float64))
-    position = (mel - lowest) / (mel[-1] - lowest) * (bands + 1)
+    lowest, highest = torch.log1p(torch.tensor([20, top_hz], dtype=torch.float64) / 700)
+    position = (mel - lowest) / (highest - lowest) * (bands + 1)
     weights = (1 - (position[:, None] - torch.arange(1, bands + 1)).abs()).clamp_min(0)
     return weights.float().repeat_interleave(2, dim=0)

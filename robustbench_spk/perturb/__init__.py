@@ -14,26 +14,24 @@ FAMILIES = Registry(
         "reverb": Entry(
             f"{_HERE}.reverb:build", "room or a profile @ RT60 (s); a folder of measured responses"
         ),
-        "codec": Entry(f"{_HERE}.codecs:Codec", "opus, mp3, aac, g711, g711a, g722, gsm @ kbps"),
-        "filter": Entry(
-            f"{_HERE}.filters:BandLimit", "telephone; lowpass, highpass @ cut-off (Hz)"
-        ),
+        "codec": Entry(f"{_HERE}.codec:Codec", "opus, mp3, aac, g711, g711a, g722, gsm @ kbps"),
+        "filter": Entry(f"{_HERE}.filter:BandLimit", "telephone; lowpass, highpass @ cut-off (Hz)"),
         "microphone": Entry(
-            f"{_HERE}.filters:microphone",
+            f"{_HERE}.microphone:build",
             "a profile @ strength (%); a folder of measured responses",
         ),
-        "clipping": Entry(f"{_HERE}.damage:Clipping", "hard @ samples clipped (%)"),
-        "loss": Entry(f"{_HERE}.damage:PacketLoss", "bursts, random @ packets lost (%)"),
-        "length": Entry(f"{_HERE}.damage:length", "seconds @ length (s); percent @ length (%)"),
+        "clipping": Entry(f"{_HERE}.clipping:Clipping", "hard @ samples clipped (%)"),
+        "loss": Entry(f"{_HERE}.loss:PacketLoss", "bursts, random @ packets lost (%)"),
+        "length": Entry(f"{_HERE}.length:build", "seconds @ length (s); percent @ length (%)"),
         "distance": Entry(
-            f"{_HERE}.scenes:Distance", "quiet, or a noise in the room @ distance (m)"
+            f"{_HERE}.distance:Distance", "quiet, or a noise in the room @ distance (m)"
         ),
-        "replay": Entry(f"{_HERE}.scenes:Replay", "phone, loudspeaker @ number of replays"),
+        "replay": Entry(f"{_HERE}.replay:Replay", "phone, loudspeaker @ number of replays"),
         "voice": Entry(
             f"{_HERE}.voice:VoiceChange", "simulated: pitch @ semitones; tempo, tract @ percent"
         ),
         "audiomentations": Entry(
-            f"{_HERE}.library:LibraryTransform", "NAME[.PARAMETER] of that library @ its value"
+            f"{_HERE}.audiomentations:Transform", "NAME[.PARAMETER] of that library @ its value"
         ),
     },
 )

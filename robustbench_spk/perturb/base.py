@@ -9,30 +9,34 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from robustbench_spk.core.errors import UserError, suggest
-from robustbench_spk.core.records import Corpus, Samples
+from robustbench_spk.core.records import SAMPLE_RATE, Corpus, Samples
 from robustbench_spk.core.store import Store
-from robustbench_spk.dsp.levels import active_power, power
+from robustbench_spk.dsp.levels import active_power, power, speech_band
 
 T = TypeVar("T")
 
 Drawn = dict[str, float | str]
-"""What was drawn and measured for one clip."""
+"""What was drawn and measured for one clip. `source` names the recordings or the room used."""
 
 Role = Literal["test", "fit", "train"]
-"""Whom the audio is for: the test, a denoiser or back end, or an extractor in training."""
+"""Whom the audio is for: the test, a stage that is fitted, or an extractor in training."""
 
 SnrReference = Literal["active", "clip"]
 
 
 @dataclass(frozen=True)
 class Level:
-    """A severity, or a range from which one is drawn for each clip."""
+    """A severity, or a range from which one is drawn for each clip.
+
+    >>> str(Level(5, 5)), str(Level(0, 5))
+    ('5', '0..5')
+    """
 
     low: float
     high: float
 
     def draw(self, rng: np.random.Generator) -> float:
-        """Takes one number even for a fixed level, so that later draws are the same."""
+        """A value in the range. A fixed level takes a number too, so later draws are the same."""
         return self.low + (self.high - self.low) * rng.random()
 
     @property
@@ -45,9 +49,14 @@ class Level:
 
 @dataclass(frozen=True)
 class Axis:
-    """The quantity that a level gives. `ladder` is the default sweep, mildest first.
+    """The quantity that a level gives, such as the SNR in dB.
 
-    Where an axis has a `neutral` level that changes nothing, it gets harder on both sides of that.
+    `ladder` is the default sweep, mildest first, and `limits` are the lowest and the highest level
+    allowed. Where a `neutral` level changes nothing, the stress gets harder on both sides of it.
+
+    >>> tempo = Axis("tempo", "%", ladder=(110, 150), limits=(50, 200), neutral=100)
+    >>> tempo.harder(120), tempo.harder(80)
+    ('up', 'down')
     """
 
     quantity: str
@@ -63,7 +72,7 @@ class Axis:
 
 
 class Speech:
-    """Audio before any noise was added: what an SNR refers to.
+    """The part of a clip that is not added noise: what an SNR refers to.
 
     It lives as long as its clip is worked on, and `drawn` keeps the noise last drawn for it.
     """
@@ -73,52 +82,86 @@ class Speech:
         self.drawn: tuple[object, tuple[Samples, Drawn]] | None = None
 
     @cached_property
+    def in_band(self) -> Samples:
+        """The samples without any DC offset or rumble."""
+        return speech_band(self.samples)
+
+    @cached_property
     def _active_power(self) -> float:
-        return active_power(self.samples)
+        return active_power(self.in_band)
 
     def power(self, reference: SnrReference) -> float:
-        return self._active_power if reference == "active" else power(self.samples)
+        return self._active_power if reference == "active" else power(self.in_band)
 
 
 @dataclass(frozen=True)
 class Audio:
-    """A clip on its way through a chain: mono, 16 kHz."""
+    """A clip on its way through a chain. `samples` is mono float32 at 16 kHz, of shape (n,).
+
+    `file_rate` is the rate that it was stored at, which bounds the band of any added noise.
+    `speaker` keeps a clip's own voice out of its babble.
+    """
 
     samples: Samples
     speech: Speech
+    file_rate: int = SAMPLE_RATE
+    speaker: str = ""
 
     @classmethod
-    def clean(cls, samples: Samples) -> "Audio":
-        return cls(samples, Speech(samples))
+    def clean(cls, samples: Samples, file_rate: int = SAMPLE_RATE, speaker: str = "") -> "Audio":
+        return cls(samples, Speech(samples), file_rate, speaker)
 
 
 @dataclass(frozen=True)
 class Resources:
-    """`voices` gives the other talkers for babble, checked against the test speakers.
-
-    `withheld` holds the content hashes of recordings that the test hears.
-    """
+    """What a stress may use when it is built."""
 
     store: Store
     voices: Callable[[], Corpus]
+    """The other talkers, for babble."""
     role: Role = "test"
     snr_reference: SnrReference = "active"
     withheld: frozenset[str] = frozenset()
+    """The content hashes of the recordings that something is fitted on. No test hears these."""
+    speaker_of: Callable[[], Mapping[str, str]] = dict
+    """By content hash, who speaks in the clips that will be degraded."""
+    seed: int = 0
+    """The study's seed, which chooses the bank of simulated rooms."""
+    skip_unusable: bool = False
 
 
 class Stress(ABC):
-    """One kind of degradation. Nothing about a clip is ever kept on the instance."""
+    """One kind of degradation. Nothing about a clip is ever kept on the instance.
+
+    A family is registered as a callable from the kind (the word after the colon) and the
+    `Resources` to a `Stress`; a subclass with such an `__init__` will do.
+    """
 
     identity: str
-    """What the stress is, by content. It keys the random draws and the cache."""
+    """What the stress is, by content. It keys the cache and the random draws."""
     version: str = "1"
     """Whatever else decides the output. It keys the cache only."""
     sources: frozenset[str] = frozenset()
-    """Content hashes of the recordings, and identities of the other stress, that it plays."""
+    """The content hashes of the recordings that it plays."""
+    includes: frozenset[str] = frozenset()
+    """The identities of any other stress that it applies."""
     axis: Axis | None = None
+    """What its level means; None if it takes no level."""
     additive: bool = False
+    """It adds noise, which a later step must not take for speech."""
+    deterministic: bool = False
+    """At a fixed level it draws nothing, so there is no need to repeat it."""
+    label: str = ""
+    """Its name in a sentence, such as "white noise", if that is not "KIND FAMILY"."""
+    name: str = ""
+    """How results spell its kind, if not as it was typed, in lower case."""
     note: str = ""
-    """A caveat shown wherever the condition is, such as "synthetic babble"."""
+    """A caveat shown wherever the condition is, such as "synthetic voices"."""
+
+    @property
+    def draw_key(self) -> str:
+        """What keys the random draws. Where that leaves out a folder, the folder can grow."""
+        return self.identity
 
     def check(self, level: Level) -> None:  # noqa: B027
         """Refuse, while planning, a level that lies within the axis but cannot be applied."""
@@ -128,10 +171,18 @@ class Stress(ABC):
 
     @abstractmethod
     def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
-        """Return new samples, using `rng` for every random choice."""
+        """Return new samples at 16 kHz and what was drawn, using `rng` for every random choice."""
+
+    def speech_after(self, audio: Audio, level: Level, rng: np.random.Generator) -> Speech:
+        """What becomes of the speech alone, given a generator equal to the one `apply` got."""
+        if self.additive:
+            return audio.speech
+        alone = Audio(audio.speech.samples, audio.speech, audio.file_rate, audio.speaker)
+        return Speech(self.apply(alone, level, rng)[0])
 
 
 def pick(family: str, kind: str, kinds: Mapping[str, T]) -> T:
+    """The value for a kind, in any letter case; otherwise an error that offers the nearest."""
     if kind.lower() not in kinds:
         raise UserError(f"Unknown kind '{kind}' of {family}.{suggest(kind, kinds)}")
     return kinds[kind.lower()]

@@ -1,7 +1,8 @@
 """Chains of stress, and the seeding that lets every system hear the same audio."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,15 +10,21 @@ import numpy as np
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.fingerprints import fingerprint, generator
 from robustbench_spk.core.records import Samples
-from robustbench_spk.perturb.base import Audio, Drawn, Level, Role, Stress
+from robustbench_spk.perturb.base import Audio, Drawn, Level, Role, Speech, Stress
+
+_FAMILY_NOUNS = {"reverb": "reverberation"}
 
 
 @dataclass(frozen=True)
 class Step:
+    """One stress at one level, such as `noise:white@10`."""
+
     family: str
     kind: str
     stress: Stress
     level: Level
+    written: str = ""
+    """The kind as the user wrote it, with any whole path."""
 
     @property
     def title(self) -> str:
@@ -27,10 +34,28 @@ class Step:
     def name(self) -> str:
         return f"{self.title}@{self.level}" if self.stress.axis else self.title
 
+    @property
+    def spec(self) -> str:
+        """A spec that builds this step again."""
+        return f"{self.family}:{self.written}" + (f"@{self.level}" if self.stress.axis else "")
+
+    @property
+    def kind_label(self) -> str:
+        """In words and without the level, as in "white noise"."""
+        kind = "recorded" if self.kind == self.family else self.kind.removesuffix(".yaml")
+        return self.stress.label or f"{kind} {_FAMILY_NOUNS.get(self.family, self.family)}"
+
+    @property
+    def label(self) -> str:
+        """In words, as in "white noise, 0 dB"."""
+        if (axis := self.stress.axis) is None:
+            return self.kind_label
+        return f"{self.kind_label}, {str(self.level).replace('..', ' to ')} {axis.unit}".strip()
+
 
 @dataclass(frozen=True)
 class Draw:
-    """Whose random draws these are. `take` tells several versions of one training clip apart."""
+    """Whose random draws these are. `take` tells repeated draws for one clip apart."""
 
     seed: int
     clip_id: str
@@ -40,12 +65,28 @@ class Draw:
 
 @dataclass(frozen=True)
 class Chain:
+    """Steps that are applied to a clip from left to right. With none, the audio is clean."""
+
     steps: tuple[Step, ...] = ()
     role: Role = "test"
 
     @property
     def name(self) -> str:
         return "+".join(step.name for step in self.steps) or "clean"
+
+    @property
+    def spec(self) -> str:
+        return "+".join(step.spec for step in self.steps)
+
+    @property
+    def deterministic(self) -> bool:
+        """Every draw gives the same audio."""
+        return all(s.stress.deterministic and s.level.low == s.level.high for s in self.steps)
+
+    @property
+    def recordings(self) -> frozenset[str]:
+        """The content hashes of the recordings that it plays."""
+        return frozenset(digest for step in self.steps for digest in step.stress.sources)
 
     @property
     def note(self) -> str:
@@ -63,21 +104,20 @@ class Chain:
     @cached_property
     def ingredients(self) -> frozenset[str]:
         """Every kind of stress and every recording in it, by content."""
-        return frozenset(x for s in self.steps for x in (s.stress.identity, *s.stress.sources))
+        return frozenset(
+            x
+            for s in self.steps
+            for x in (s.stress.identity, *s.stress.includes, *s.stress.sources)
+        )
 
     def prepare(self) -> None:
         for step in self.steps:
             step.stress.prepare(step.level)
 
     def apply(self, audio: Audio, draw: Draw) -> tuple[Samples, list[Drawn]]:
-        """The level is no part of a step's key, so all levels of a sweep share their draws."""
-        seen: Counter[tuple[str, str]] = Counter()
+        """The degraded samples, and what was drawn and measured at each step."""
         record = []
-        noisy = False
-        for step in self.steps:
-            kind = (step.family, step.stress.identity)
-            key = (self.role, draw.seed, draw.clip_id, draw.side, draw.take, kind, seen[kind])
-            seen[kind] += 1
+        for position, (step, key) in enumerate(zip(self.steps, self._keys(draw), strict=True)):
             samples, drawn = step.stress.apply(audio, step.level, generator(*key))
             samples = np.asarray(samples, dtype=np.float32)
             if samples.ndim != 1 or not np.isfinite(samples).all():
@@ -85,7 +125,20 @@ class Chain:
                     f"'{step.name}' did not give finite mono audio for '{draw.clip_id}'. "
                     "Choose another level, or leave the clip out."
                 )
-            noisy |= step.stress.additive
-            audio = Audio(samples, audio.speech) if noisy else Audio.clean(samples)
+            adds = [other.stress.additive for other in self.steps]
+            if any(adds[: position + 1]) and any(adds[position + 1 :]):
+                # Noise is in the mix and more will follow, so the speech is followed by itself.
+                speech = step.stress.speech_after(audio, step.level, generator(*key))
+            else:
+                speech = Speech(samples)
+            audio = replace(audio, samples=samples, speech=speech)
             record.append({"step": step.name, **drawn})
         return audio.samples, record
+
+    def _keys(self, draw: Draw) -> Iterator[tuple[object, ...]]:
+        """Each step's seed. The level is no part of it, so all levels of a sweep share draws."""
+        seen: Counter[tuple[str, str]] = Counter()
+        for step in self.steps:
+            kind = (step.family, step.stress.draw_key)
+            yield self.role, draw.seed, draw.clip_id, draw.side, draw.take, kind, seen[kind]
+            seen[kind] += 1

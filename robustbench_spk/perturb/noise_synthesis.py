@@ -9,7 +9,7 @@ from scipy.signal import lfilter
 
 from robustbench_spk.core.records import SAMPLE_RATE, Floats, Samples
 from robustbench_spk.core.text import Settings
-from robustbench_spk.perturb.base import Drawn, at_power
+from robustbench_spk.perturb.base import at_power
 from robustbench_spk.perturb.profiles import Profile
 
 Curve = tuple[tuple[PositiveFloat, float], ...]
@@ -50,7 +50,7 @@ class GeneratedNoise(Profile):
     swell: Swell | None = None
     bursts: Bursts | None = None
 
-    def draw(self, length: int, rng: np.random.Generator) -> tuple[Samples, Drawn]:
+    def draw(self, length: int, rng: np.random.Generator) -> Samples:
         noise = self._coloured(length, rng)
         if self.tones:
             hum = at_power(_hum(self.tones, length, rng), 10 ** (self.tones.level_db / 10))
@@ -64,7 +64,7 @@ class GeneratedNoise(Profile):
             onsets = np.zeros(length)
             onsets[rng.integers(length, size=count)] = rng.uniform(0.3, 1, count)
             noise *= lfilter([1], [1, -np.exp(-1 / (self.bursts.decay_s * SAMPLE_RATE))], onsets)
-        return noise, {}
+        return noise
 
     def _coloured(self, length: int, rng: np.random.Generator) -> Samples:
         if not self.spectrum:

@@ -1,15 +1,17 @@
-"""Pools of recordings, ordered and split by content so that names and places do not matter."""
+"""Pools of recordings, ordered, split and drawn from by content, so that names do not matter."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 
-from robustbench_spk.core.errors import UserError, existing
+import numpy as np
+
+from robustbench_spk.core.errors import UserError, existing, some
 from robustbench_spk.core.fingerprints import fingerprint
-from robustbench_spk.core.records import AudioRef, Samples
-from robustbench_spk.dsp.audio import audio_files, read
-from robustbench_spk.dsp.inspection import inspect_audio, refuse_unusable
+from robustbench_spk.core.records import AudioRef, Indices, Samples
+from robustbench_spk.dsp.audio import audio_files
+from robustbench_spk.dsp.inspection import inspect_audio, read_checked, refuse_unusable
 from robustbench_spk.perturb.base import Resources
 from robustbench_spk.perturb.profiles import Profile
 
@@ -17,32 +19,46 @@ _KEPT_SECONDS = 20
 
 
 class FolderProfile(Profile):
-    """`include` holds glob patterns; `split: false` gives the test every recording."""
+    """A folder of recordings. `include` holds glob patterns.
+
+    Left unset, `split` halves the folder only if something is fitted on it. True always halves
+    it, and False never does.
+    """
 
     folder: Path
     include: tuple[str, ...] = ("*",)
-    split: bool = True
+    split: bool | None = None
 
 
 @dataclass(frozen=True)
 class Recording:
+    """A recording of noise or of a response, named by its path within its folder."""
+
     name: str
     audio: AudioRef
     digest: str
     seconds: float
 
     def samples(self) -> Samples:
-        return _kept(self) if self.seconds <= _KEPT_SECONDS else read(self.audio)
+        return _kept(self) if self.seconds <= _KEPT_SECONDS else _read(self)
 
 
-@lru_cache(maxsize=512)
-def _kept(recording: Recording) -> Samples:
-    return read(recording.audio)
+def _read(recording: Recording) -> Samples:
+    return read_checked(recording.audio, recording.digest)[0]
+
+
+_kept = lru_cache(maxsize=512)(_read)
 
 
 @dataclass(frozen=True)
 class Pool:
+    """The recordings that one role may hear, in order of content hash.
+
+    `note` says which of the folder's are missing, and why.
+    """
+
     recordings: tuple[Recording, ...]
+    note: str = ""
 
     @property
     def identity(self) -> str:
@@ -52,28 +68,51 @@ class Pool:
     def digests(self) -> frozenset[str]:
         return frozenset(recording.digest for recording in self.recordings)
 
+    @cached_property
+    def _numbers(self) -> Indices:
+        return np.array([int(one.digest[:16], 16) for one in self.recordings], dtype=np.uint64)
+
+    def lots(self, rng: np.random.Generator) -> Indices:
+        """A random number for each recording; the lowest is drawn.
+
+        Each depends on its recording alone (rendezvous hashing). So a recording that joins n
+        others changes the draw of one clip in n + 1, and not of nearly all.
+        """
+        lots = self._numbers ^ rng.integers(2**64, dtype=np.uint64)
+        for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):  # SplitMix64's finaliser.
+            lots = (lots ^ (lots >> np.uint64(31))) * np.uint64(multiplier)
+        return lots
+
+    def draw(self, rng: np.random.Generator) -> Recording:
+        return self.recordings[int(np.argmin(self.lots(rng)))]
+
     @classmethod
     def of(
-        cls, names: Sequence[str], refs: Sequence[AudioRef], resources: Resources, split: bool
+        cls,
+        names: Sequence[str],
+        refs: Sequence[AudioRef],
+        resources: Resources,
+        split: bool | None = None,
     ) -> "Pool":
-        """In order of content hash, the test takes every other recording and fitting the rest."""
+        """The usable recordings among these that belong to the role. Copies count once."""
         facts = inspect_audio(refs, resources.store)
-        refuse_unusable(refs, facts, "Remove or repair them.")
-        unique = {
-            found.digest: Recording(name, ref, found.digest, found.seconds)
-            for name, ref, found in zip(names, refs, facts, strict=True)
-        }
-        ordered = tuple(unique[digest] for digest in sorted(unique))
-        if resources.role == "test":
-            return cls(ordered[::2] if split else ordered)
-        # Another folder of the test may hold some of this one's recordings.
-        left = tuple(one for one in ordered[1::2] if one.digest not in resources.withheld)
-        if not split or not left:
-            raise UserError(
-                f"The test uses every recording in '{refs[0].path.parent}', so none is left to fit "
-                "on. Give a folder of several with splitting on, or fit on another kind of stress."
+        if not resources.skip_unusable or all(found.problem for found in facts):
+            refuse_unusable(refs, facts, "Repair them, or leave them out with --skip-unusable.")
+        unique, unusable = {}, []
+        for name, ref, found in zip(names, refs, facts, strict=True):
+            if found.problem:
+                unusable.append(name)
+            else:
+                unique[found.digest] = Recording(name, ref, found.digest, found.seconds)
+        ordered = [unique[digest] for digest in sorted(unique)]
+        share = _share(ordered, resources, split)
+        notes = [f"unusable recordings are left out: {some(unusable)}"] if unusable else []
+        if len(share) < len(ordered):
+            notes.append(
+                f"the test hears {len(share)} of {len(ordered)} recordings, and the others are "
+                "kept for fitting"
             )
-        return cls(left)
+        return cls(tuple(share), "; ".join(notes))
 
     @classmethod
     def from_folder(
@@ -88,3 +127,29 @@ class Pool:
         names = [path.relative_to(root).as_posix() for path in paths]
         refs = [AudioRef(path, channel=channel) for path in paths]
         return cls.of(names, refs, resources, profile.split)
+
+
+def _share(ordered: list[Recording], resources: Resources, split: bool | None) -> list[Recording]:
+    """The role's recordings. Of a split folder, the test has the first half and fitting the rest.
+
+    A new recording therefore moves one other across the middle at most.
+    """
+    middle = (len(ordered) + 1) // 2
+    folder = ordered[0].audio.path.parent
+    if resources.role == "test":
+        offered = ordered[:middle] if split else ordered
+        share = [one for one in offered if one.digest not in resources.withheld]
+        if not share or (split is False and len(share) < len(ordered)):
+            raise UserError(
+                f"The study fits on recordings in '{folder}' that the test must hear. Keep the "
+                "folders of the two apart."
+            )
+        return share
+    if resources.role == "train" and not split:
+        return ordered
+    if split is False or len(ordered) < 2:
+        raise UserError(
+            f"The test uses every recording in '{folder}', so none is left to fit on. Give a "
+            "folder of several without `split: false`, or name other stress with --fit-stress."
+        )
+    return ordered[middle:]

@@ -1,6 +1,7 @@
 """Reverberation that keeps the clip's alignment, length and power."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from scipy.signal import fftconvolve
@@ -9,10 +10,10 @@ from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.records import Samples
 from robustbench_spk.core.text import validated
 from robustbench_spk.dsp.levels import power
-from robustbench_spk.dsp.responses import direct_path, rt60
+from robustbench_spk.dsp.responses import direct_path, rt60_above_floor
 from robustbench_spk.perturb import profiles, rooms
 from robustbench_spk.perturb.base import Audio, Axis, Drawn, Level, Resources, Stress, at_power
-from robustbench_spk.perturb.recordings import FolderProfile, Pool
+from robustbench_spk.perturb.recordings import FolderProfile, Pool, Recording
 
 
 def convolved(samples: Samples, response: Samples, delay: int) -> Samples:
@@ -21,15 +22,15 @@ def convolved(samples: Samples, response: Samples, delay: int) -> Samples:
 
 
 class SimulatedRooms(Stress):
-    version = rooms.VERSION
+    """A bank of simulated rooms, each tuned to the level, which is the RT60 in seconds."""
 
     def __init__(self, profile: rooms.RoomProfile, resources: Resources) -> None:
         self.identity = fingerprint(profile.content())
         self.axis = Axis("RT60", "s", tuple(sorted(profile.ladder_s)), limits=(0.15, 4))
-        self._store = resources.store
+        self.version, self._store = rooms.version(resources), resources.store
         self._layouts = [
             replace(layout, sources=layout.sources[:1])
-            for layout in rooms.layouts_for(profile, resources.role)
+            for layout in rooms.layouts_for(profile, resources)
         ]
         self._banks: dict[Level, list[list[rooms.Response]]] = {}
 
@@ -45,15 +46,25 @@ class SimulatedRooms(Stress):
 
 
 class MeasuredResponses(Stress):
+    """Each clip goes through one impulse response from a folder."""
+
+    draw_key = "recordings"
+    version = "2"
+
     def __init__(self, pool: Pool) -> None:
-        self.identity, self.sources = pool.identity, pool.digests
-        self._recordings = pool.recordings
+        self.identity, self.sources, self.note = pool.identity, pool.digests, pool.note
+        self._pool = pool
 
     def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
-        recording = self._recordings[rng.integers(len(self._recordings))]
+        recording = self._pool.draw(rng)
         response = recording.samples()
         wet = convolved(audio.samples, response, direct_path(response))
-        return wet, {"source": recording.name, "rt60_s": rt60(response)}
+        return wet, {"source": recording.name, "rt60_s": _measured_rt60(recording)}
+
+
+@lru_cache(maxsize=4096)
+def _measured_rt60(recording: Recording) -> float:
+    return rt60_above_floor(recording.samples())
 
 
 def measured(settings: dict[str, object], where: str, resources: Resources) -> MeasuredResponses:

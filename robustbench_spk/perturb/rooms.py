@@ -3,7 +3,7 @@
 import io
 import threading
 from dataclasses import dataclass
-from importlib.metadata import version
+from importlib import metadata
 from typing import Annotated
 
 import numpy as np
@@ -15,10 +15,10 @@ from robustbench_spk.core.progress import track
 from robustbench_spk.core.records import SAMPLE_RATE, Floats, Samples
 from robustbench_spk.core.store import Store
 from robustbench_spk.dsp.responses import rt60
-from robustbench_spk.perturb.base import Level, Role
+from robustbench_spk.perturb.base import Level, Resources
 from robustbench_spk.perturb.profiles import Profile
 
-VERSION = f"1-{version('pyroomacoustics')}"
+_VERSION = f"1-{metadata.version('pyroomacoustics')}"
 _CLOSE_ENOUGH, _ACCEPTABLE = 0.02, 0.05
 _WALL_GAP_M = 0.4
 _SCATTERING = 0.3
@@ -120,7 +120,7 @@ def _size_text(layout: Layout) -> str:
 def responses(layouts: list[Layout], rt60s: Floats, store: Store) -> list[list[Response]]:
     """For each layout, the response from each source. Every room is simulated once and cached."""
     places = [[part.tolist() for part in (it.size, it.microphone, *it.sources)] for it in layouts]
-    keys = [fingerprint("room", VERSION, *pair) for pair in zip(places, rt60s, strict=True)]
+    keys = [fingerprint("room", _VERSION, *pair) for pair in zip(places, rt60s, strict=True)]
     stored = store.get(keys)
     bank = []
     for index in track(range(len(keys)), "Simulating rooms", len(keys)):
@@ -142,9 +142,19 @@ def responses(layouts: list[Layout], rt60s: Floats, store: Store) -> list[list[R
     return bank
 
 
-def layouts_for(profile: RoomProfile, role: Role) -> list[Layout]:
-    """The same rooms at every level of a sweep, and different ones for each role."""
-    return [random_layout(profile, generator("room", role, i)) for i in range(profile.rooms)]
+def version(resources: Resources) -> str:
+    """All that decides a bank of rooms, besides its profile and its role."""
+    return "-".join([_VERSION, *map(str, _seed(resources))])
+
+
+def _seed(resources: Resources) -> tuple[int, ...]:
+    return (resources.seed,) if resources.seed else ()
+
+
+def layouts_for(profile: RoomProfile, resources: Resources) -> list[Layout]:
+    """The same rooms at every level of a sweep, and others for each role and seed."""
+    keys = (("room", resources.role, index, *_seed(resources)) for index in range(profile.rooms))
+    return [random_layout(profile, generator(*key)) for key in keys]
 
 
 def spread(level: Level, count: int) -> Floats:

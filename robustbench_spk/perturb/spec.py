@@ -84,11 +84,14 @@ class ChainBuilder:
                 raise UserError(f"Unknown stress family '{term.family}' in '{term}'.{hint}")
             self._stresses[key] = FAMILIES.load(term.family)(term.kind, self._resources)
         stress = self._stresses[key]
-        kind = short_name(Path(term.kind), self._paths) if is_path(*key) else term.kind
+        if is_path(*key):
+            kind = short_name(Path(term.kind), self._paths)
+        else:  # However it is typed, one kind has one name, and so one curve.
+            kind = stress.name or term.kind.lower()
         levels = _levels(term, stress)
         for level in levels:
             stress.check(level)
-        return [Step(term.family, kind, stress, level) for level in levels]
+        return [Step(term.family, kind, stress, level, term.kind) for level in levels]
 
 
 def _levels(term: Term, stress: Stress) -> list[Level]:

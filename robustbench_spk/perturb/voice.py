@@ -46,11 +46,15 @@ def _formants_scaled(samples: Samples, factor: float) -> Samples:
 
 
 class VoiceChange(Stress):
+    """Changes one property of the voice and keeps the other two."""
+
+    deterministic = True
     note = "simulated voice change"
     version = f"1-{version('audiomentations')}"
 
     def __init__(self, kind: str, resources: Resources) -> None:
         self.identity, self.axis = kind.lower(), pick("voice", kind, _AXES)
+        self.label = self.axis.quantity
 
     def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
         from audiomentations import PitchShift, TimeStretch

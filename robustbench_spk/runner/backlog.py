@@ -87,4 +87,4 @@ class Backlog:
             )
             for index in np.flatnonzero(marks.any(axis=1)).tolist()
         ]
-        return ClipWork(record.id, record.audio, versions)
+        return ClipWork(record.id, record.audio, data.digests[clip], record.speaker, versions)

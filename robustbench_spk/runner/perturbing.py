@@ -18,7 +18,8 @@ from robustbench_spk.core.records import AudioRef, Clip, Corpus, Trials
 from robustbench_spk.core.store import Store
 from robustbench_spk.data.corpora import NAMED
 from robustbench_spk.data.kaldi import as_key
-from robustbench_spk.dsp.audio import SUFFIXES, read, write_wav
+from robustbench_spk.dsp.audio import SUFFIXES, write_wav
+from robustbench_spk.dsp.inspection import read_checked
 from robustbench_spk.perturb.base import Audio, Resources
 from robustbench_spk.perturb.suites import expand
 from robustbench_spk.results import writer
@@ -61,8 +62,8 @@ def perturb(study: Study, out: Path) -> pd.DataFrame:
         for hearing in folders.values():
             hearing.chain.prepare()
 
-        def write(clip: Clip) -> list[dict]:
-            audio, rows = Audio.clean(read(clip.audio)), []
+        def write(clip: Clip, digest: str) -> list[dict]:
+            audio, rows = Audio.clean(*read_checked(clip.audio, digest), clip.speaker), []
             for folder, hearing in folders.items():
                 samples, steps = hearing.hear(audio, clip.id)
                 write_wav(out / (path := f"{folder}/{files[clip.id]}"), samples)
@@ -76,7 +77,9 @@ def perturb(study: Study, out: Path) -> pd.DataFrame:
             return rows
 
         try:
-            written = track(pool.map(write, data.corpus.clips), "Degrading", len(files))
+            written = track(
+                pool.map(write, data.corpus.clips, data.digests), "Degrading", len(files)
+            )
             table = pd.DataFrame([row for rows in written for row in rows])
         finally:
             pool.shutdown(cancel_futures=True)

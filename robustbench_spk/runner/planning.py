@@ -42,7 +42,12 @@ def make_plan(study: Study) -> Plan:
     systems = build_systems(models, study.backend, study.norm, study.denoise, bool(study.train))
     voices = cache(lambda: datasets.babble_voices(study.babble, store, study.skip_unusable))
     resources = Resources(store, lambda: voices().corpus, "test", stress.snr_reference)
-    conditions = build_conditions(stress.specs, resources, stress.side == "both")
+    withheld: frozenset[str] = frozenset()
+    if study.train and any(s.denoiser or "multi" in s.training for s in systems):
+        fitted = build_conditions(stress.specs, replace(resources, role="fit"), both=False)
+        withheld = frozenset(part for condition in fitted for part in condition.test.ingredients)
+    tested = replace(resources, withheld=withheld)
+    conditions = build_conditions(stress.specs, tested, stress.side == "both")
     if study.denoise and not any(condition.test.steps for condition in conditions):
         raise UserError("A denoiser needs degraded audio to work on. Add --stress.")
     needs_split = _needs_split(study, systems)
@@ -60,7 +65,7 @@ def make_plan(study: Study) -> Plan:
     split = study.identify or (DEFAULT_SPLIT if needs_split or study.scenario else None)
     identification, scenarios = _identification(study, data, split, resources)
     main = identification["closed-set"] if needs_split else _verification(study, data, listed)
-    fitting = _fitting(study, data, systems, stress, replace(resources, role="fit", withheld=heard))
+    fitting = _fitting(study, data, systems, stress, replace(resources, role="fit"))
     dev = _development(study, store, data, fitting, split if needs_split else None)
     groups = _groups(study, data.corpus)
     plan = Plan(
@@ -166,7 +171,10 @@ def _fitting(
     datasets.refuse_overlap(data, test, "training and test", _OTHER_SPEAKERS)
     chains = {}
     if any(system.denoiser or "multi" in system.training for system in systems):
-        conditions = build_conditions(stress.specs, resources, both=False)
+        speaker_of = dict(zip(data.digests, (c.speaker for c in data.corpus.clips), strict=True))
+        conditions = build_conditions(
+            stress.specs, replace(resources, speaker_of=speaker_of.copy), False
+        )
         chains = {c.test.name: c.test for c in conditions if c.test.steps}
     position = {clip.id: index for index, clip in enumerate(data.corpus.clips)}
     chosen = protocols.shuffled(position.keys(), "pairs", study.seed)[: study.pair_clips]

@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 
 from robustbench_spk.core.devices import resolve_device
-from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.records import SAMPLE_RATE, AudioRef, Floats, Samples
-from robustbench_spk.dsp.audio import UnusableAudio, read
+from robustbench_spk.dsp.inspection import read_checked
 from robustbench_spk.frontends.base import Batch, FrontEnd, Runtime
 from robustbench_spk.frontends.guarded import Guarded
 from robustbench_spk.perturb.base import Audio
@@ -44,6 +43,8 @@ class Version:
 class ClipWork:
     id: str
     audio: AudioRef
+    digest: str
+    speaker: str
     versions: list[Version]
 
 
@@ -102,10 +103,7 @@ def _batches(
     workshop: Workshop, clip: ClipWork, done: Done
 ) -> Iterator[tuple[list[Version], list[Samples]]]:
     """Versions of equal length that go to the same front ends, in batches of bounded size."""
-    try:
-        audio = Audio.clean(read(clip.audio))
-    except (OSError, UnusableAudio) as error:
-        raise UserError(f"'{clip.audio.path}' can no longer be read: {error}") from error
+    audio = Audio.clean(*read_checked(clip.audio, clip.digest), clip.speaker)
     limit = _BATCH_SAMPLES[workshop.runtime.device == "cpu"]
     waiting: dict[object, tuple[list[Version], list[Samples]]] = {}
     for version in clip.versions:

@@ -46,7 +46,7 @@ def train_extractor(kind: str, settings: dict[str, Any]) -> Description:
     recipe = validated(Recipe, {**rest, "architecture": shape}, "In the options")
     device, store = resolve_device(options.device), Store.at(options.cache)
     data = datasets.training_set(options.data, options.where, store, options.skip_unusable)
-    content, dev = [data.fingerprint], None
+    content, dev, dev_digests = [data.fingerprint], None, []
     if options.dev:
         held, trials = datasets.evaluation_set(
             options.dev, options.dev_trials, None, store, options.skip_unusable
@@ -54,12 +54,21 @@ def train_extractor(kind: str, settings: dict[str, Any]) -> Description:
         datasets.refuse_overlap(data, held, "training and development", "Keep the two apart.")
         trials = trials or make_trials(held.corpus, held.digests, recipe.seed, _DEV_TRIALS)
         content += [held.fingerprint, held.trials_fingerprint(trials)]
-        dev = (held.corpus, trials)
+        dev, dev_digests = (held.corpus, trials), held.digests
     workers = options.workers or cores()
     # On the CPU the network needs the cores; a GPU needs them to prepare its batches.
     loaders = 0 if device == "cpu" else min(workers, 16)
     with torch_threads(workers):
         job = Job(
-            recipe, data.corpus, fingerprint(content), dev, options.out, store, device, loaders
+            recipe,
+            data.corpus,
+            data.digests,
+            fingerprint(content),
+            dev,
+            dev_digests,
+            options.out,
+            store,
+            device,
+            loaders,
         )
         return train(job)

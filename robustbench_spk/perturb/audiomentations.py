@@ -17,7 +17,9 @@ from robustbench_spk.core.errors import UserError, reason, suggest
 from robustbench_spk.core.fingerprints import fingerprint, generator
 from robustbench_spk.core.parts import split_settings
 from robustbench_spk.core.records import SAMPLE_RATE, Samples
+from robustbench_spk.dsp.inspection import check_audio_unchanged
 from robustbench_spk.perturb.base import Audio, Axis, Drawn, Level, Resources, Stress
+from robustbench_spk.perturb.noise import snr_of, within_band
 from robustbench_spk.perturb.recordings import FolderProfile, Pool
 
 _GLOBAL_GENERATORS = threading.Lock()
@@ -26,6 +28,7 @@ _TRANSFORMS: dict[str, Any] = {
     for name, kind in vars(audiomentations).items()
     if inspect.isclass(kind) and issubclass(kind, BaseWaveformTransform) and name != "Lambda"
 }
+_SHORT_NOISES = 16  # AddShortNoises plays many recordings in a clip; the others play one.
 # Names in which a lower value is the harder one.
 _FALLING = ("snr", "bit_depth", "bitrate", "sample_rate", "threshold_db", "LowPassFilter.cutoff")
 
@@ -37,10 +40,10 @@ def _value(text: str) -> Any:
         return text
 
 
-class LibraryTransform(Stress):
+class Transform(Stress):
     """A level sets both `min_PARAMETER` and `max_PARAMETER`; by default, of the first such pair."""
 
-    version = f"1-{version('audiomentations')}"
+    version = f"2-{version('audiomentations')}"
 
     def __init__(self, kind: str, resources: Resources) -> None:
         head, written = split_settings(kind)
@@ -50,12 +53,16 @@ class LibraryTransform(Stress):
             raise UserError(f"audiomentations has no transform '{name}'.{suggest(name, names)}")
         self._kind = _TRANSFORMS[name.lower()]
         self._settings = {key: _value(text) for key, text in written.items()}
-        content = dict(self._settings)
-        for key in (key for key in written if key.endswith("_path")):
-            pool = Pool.from_folder(FolderProfile(folder=Path(written[key])), resources)
-            self._settings[key] = [str(recording.audio.path) for recording in pool.recordings]
-            content[key] = pool.identity
-            self.sources |= pool.digests
+        self._pools = {
+            key: Pool.from_folder(FolderProfile(folder=Path(text)), resources)
+            for key, text in written.items()
+            if key.endswith("_path")
+        }
+        for pool in self._pools.values():
+            self.sources, self.note = self.sources | pool.digests, pool.note
+        self.additive, self._reference = name.lower().startswith("add"), resources.snr_reference
+        self.version += f"-{self._reference}"
+        self.name = self.label = self._kind.__name__ + kind[len(name) :]
         self._defaults = {k: p.default for k, p in inspect.signature(self._kind).parameters.items()}
         pairs = [
             k[4:] for k in self._defaults if k[:4] == "min_" and f"max_{k[4:]}" in self._defaults
@@ -65,6 +72,7 @@ class LibraryTransform(Stress):
             raise UserError(f"{name} has no free range '{parameter}'.{suggest(parameter, pairs)}")
         numeric = [pair for pair in pairs if isinstance(self._defaults[f"min_{pair}"], int | float)]
         self._parameter = parameter or next(iter(numeric), "")
+        content = self._settings | {key: pool.identity for key, pool in self._pools.items()}
         self.identity = fingerprint(self._kind.__name__, self._parameter, content)
         if self._parameter:
             ends = [self._defaults[f"{end}_{self._parameter}"] or 0 for end in ("min", "max")]
@@ -75,6 +83,11 @@ class LibraryTransform(Stress):
             neutral = None if falling else 1 if self._parameter == "rate" else 0
             order = tuple(ladder[:: -1 if falling else 1])
             self.axis = Axis(self._parameter, "", order, (-1e9, 1e9), neutral)
+
+    @property
+    def draw_key(self) -> str:
+        plain = {key: value for key, value in self._settings.items() if key not in self._pools}
+        return fingerprint(self._kind.__name__, self._parameter, plain)
 
     def _typed(self, value: float) -> float:
         annotation = inspect.signature(self._kind).parameters[f"min_{self._parameter}"].annotation
@@ -94,20 +107,42 @@ class LibraryTransform(Stress):
             )
 
     def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
+        if not self.additive:
+            return self._transformed(audio.samples, level, rng)
+        # The library sets its noise by all that it is given, so it gets the speech alone.
+        noisy, drawn = self._transformed(audio.speech.in_band, level, rng)
+        added = within_band(noisy - audio.speech.in_band, audio.file_rate)
+        snr_db = snr_of(added, audio.speech.power(self._reference))
+        return audio.samples + np.resize(added, len(audio.samples)), drawn | {"snr_db": snr_db}
+
+    def _transformed(
+        self, samples: Samples, level: Level, rng: np.random.Generator
+    ) -> tuple[Samples, Drawn]:
         settings, value = self._settings | {"p": 1.0}, level.draw(rng)
         if self._parameter:
             settings |= {f"{end}_{self._parameter}": self._typed(value) for end in ("min", "max")}
-        transform, seed = self._kind(**settings), int(rng.integers(2**32))
+        seed, offered = int(rng.integers(2**32)), []
+        for key, pool in self._pools.items():
+            count = _SHORT_NOISES if self._kind is audiomentations.AddShortNoises else 1
+            offered = [pool.recordings[index] for index in np.argsort(pool.lots(rng))[:count]]
+            settings[key] = [str(recording.audio.path) for recording in offered]
+        transform = self._kind(**settings)
         with _GLOBAL_GENERATORS, warnings.catch_warnings(action="ignore"):
             states = random.getstate(), np.random.get_state()
             try:
                 random.seed(seed)
                 np.random.seed(seed)
-                samples = transform(audio.samples.copy(), SAMPLE_RATE)
+                samples = transform(samples.copy(), SAMPLE_RATE)
             finally:
                 random.setstate(states[0])
                 np.random.set_state(states[1])
-        numbers = {
-            k: v for k, v in transform.parameters.items() if isinstance(v, int | float | np.number)
+        for recording in offered:
+            check_audio_unchanged(recording.audio, recording.digest)
+        drawn: Drawn = {
+            name: float(number)
+            for name, number in transform.parameters.items()
+            if isinstance(number, int | float | np.number) and name != "should_apply"
         }
-        return samples, {name: float(v) for name, v in numbers.items() if name != "should_apply"}
+        if offered:
+            drawn["source"] = "|".join(recording.name for recording in offered)
+        return samples, drawn

@@ -25,6 +25,7 @@ _TAIL = SAMPLE_RATE // 4
 class Format:
     """`rates` lists the only bit rates that the codec has, where it is not free in that."""
 
+    label: str
     encoder: str
     decoder: str
     ladder: tuple[float, ...]
@@ -35,13 +36,13 @@ class Format:
 
 _MP3_RATES = (8, 16, 24, 32, 40, 48, 56, 64, 80, 96, 112, 128, 144, 160)
 FORMATS = {
-    "opus": Format("libopus", "libopus", (24, 16, 12, 8, 6), (6, 128)),
-    "mp3": Format("libmp3lame", "mp3float", (64, 32, 16, 8), (8, 160), rates=_MP3_RATES),
-    "aac": Format("aac", "aac", (48, 32, 24, 16), (12, 64)),
-    "g711": Format("pcm_mulaw", "pcm_mulaw", (64,), (64, 64), 8000),
-    "g711a": Format("pcm_alaw", "pcm_alaw", (64,), (64, 64), 8000),
-    "g722": Format("g722", "g722", (64,), (64, 64)),
-    "gsm": Format("GSM610", "GSM610", (13,), (13, 13), 8000),
+    "opus": Format("Opus", "libopus", "libopus", (24, 16, 12, 8, 6), (6, 128)),
+    "mp3": Format("MP3", "libmp3lame", "mp3float", (64, 32, 16, 8), (8, 160), rates=_MP3_RATES),
+    "aac": Format("AAC", "aac", "aac", (48, 32, 24, 16), (12, 64)),
+    "g711": Format("G.711 mu-law", "pcm_mulaw", "pcm_mulaw", (64,), (64, 64), 8000),
+    "g711a": Format("G.711 A-law", "pcm_alaw", "pcm_alaw", (64,), (64, 64), 8000),
+    "g722": Format("G.722", "g722", "g722", (64,), (64, 64)),
+    "gsm": Format("GSM", "GSM610", "GSM610", (13,), (13, 13), 8000),
 }
 
 
@@ -95,10 +96,12 @@ def _delay(form: Format, kbps: float) -> int:
 class Codec(Stress):
     """The clip goes in at a fixed peak and comes back at its own level."""
 
+    deterministic = True
     version = f"1-{version('av')}-{version('soundfile')}"
 
     def __init__(self, kind: str, resources: Resources) -> None:
         self.identity, self._form = kind.lower(), pick("codec", kind, FORMATS)
+        self.label = f"{self._form.label} codec"
         self.axis = Axis("bit rate", "kbps", self._form.ladder, self._form.limits)
 
     def check(self, level: Level) -> None:

@@ -1,0 +1,3 @@
+format: 1
+summary: a new simulated response for every clip
+spread_db: 5

@@ -1,0 +1,3 @@
+format: 1
+summary: a new mix of hisses, buzzes, whistles and bursts for every clip
+layers: 3

@@ -1,0 +1,92 @@
+"""A distant microphone in a room, with or without a noise source in it."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.signal import fftconvolve
+
+from robustbench_spk.core.fingerprints import fingerprint
+from robustbench_spk.core.records import Samples
+from robustbench_spk.dsp.levels import power
+from robustbench_spk.perturb import noise, rooms
+from robustbench_spk.perturb.base import (
+    Audio,
+    Axis,
+    Drawn,
+    Level,
+    Resources,
+    Speech,
+    Stress,
+    at_power,
+)
+
+_FARTHEST_M = 5
+_HALL = rooms.RoomProfile(
+    length_m=(7, 9), width_m=(4.5, 6), height_m=(2.7, 3.3), distance_m=(_FARTHEST_M,) * 2, rooms=16
+)
+_HALL_RT60_S = 0.5
+_NOISE_BELOW_TALKER_DB = 10
+
+
+class Distance(Stress):
+    """The talker walks away from the microphone along one line, while the noise source stays.
+
+    The source emits 10 dB less than the talker, so the SNR falls with distance and is measured.
+    """
+
+    axis = Axis("distance", "m", ladder=(0.25, 0.5, 1, 2, 4), limits=(0.1, _FARTHEST_M))
+
+    def __init__(self, kind: str, resources: Resources) -> None:
+        self._noise = None if kind.lower() == "quiet" else noise.build(kind, resources)
+        self.identity = fingerprint(self._noise and self._noise.identity)
+        self.version = f"{rooms.version(resources)}-{resources.snr_reference}"
+        self.label = f"distance in {Path(kind).name} noise" if self._noise else "distance"
+        if self._noise:
+            self.version = f"{self.version}/{self._noise.version}"
+            self.note, self.additive = self._noise.note, True
+            self.sources, self.includes = self._noise.sources, frozenset([self._noise.identity])
+        self._store, self._layouts = resources.store, rooms.layouts_for(_HALL, resources)
+        self._banks: dict[Level, list[list[rooms.Response]]] = {}
+
+    @property
+    def draw_key(self) -> str:
+        return fingerprint(self._noise and self._noise.draw_key)
+
+    def prepare(self, level: Level) -> None:
+        if level not in self._banks:
+            distances = rooms.spread(level, _HALL.rooms)
+            moved = list(map(_with_talker_at, self._layouts, distances))
+            self._banks[level] = rooms.responses(
+                moved, np.full(_HALL.rooms, _HALL_RT60_S), self._store
+            )
+
+    def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
+        talker, source = self._banks[level][rng.integers(_HALL.rooms)]
+        heard = _through(audio.samples, talker)
+        drawn: Drawn = {"room": talker.name, "rt60_s": talker.rt60_s}
+        gain = np.sqrt(power(audio.samples) / power(heard))
+        if self._noise:
+            reference = self._noise.reference
+            # It has been sounding for a while, so the room is already full of it.
+            emitted, about = self._noise.sound(len(heard) + len(source.samples) - 1, audio, rng)
+            wanted = audio.speech.power(reference) / 10 ** (_NOISE_BELOW_TALKER_DB / 10)
+            arriving = fftconvolve(at_power(emitted, wanted), source.samples, mode="valid")
+            speech = Speech(_through(audio.speech.samples, talker))
+            snr_db = float(10 * np.log10(speech.power(reference) / power(arriving)))
+            heard, drawn = heard + arriving, drawn | about | {"snr_db": snr_db}
+        return (gain * heard).astype(np.float32), drawn
+
+    def speech_after(self, audio: Audio, level: Level, rng: np.random.Generator) -> Speech:
+        talker, _ = self._banks[level][rng.integers(_HALL.rooms)]
+        gain = np.sqrt(power(audio.samples) / power(_through(audio.samples, talker)))
+        return Speech(gain * _through(audio.speech.samples, talker))
+
+
+def _through(samples: Samples, response: rooms.Response) -> Samples:
+    return fftconvolve(samples, response.samples)[response.delay : response.delay + len(samples)]
+
+
+def _with_talker_at(layout: rooms.Layout, metres: float) -> rooms.Layout:
+    farthest, noise_source = layout.sources
+    talker = layout.microphone + (farthest - layout.microphone) * metres / _FARTHEST_M
+    return rooms.Layout(layout.size, layout.microphone, (talker, noise_source))
