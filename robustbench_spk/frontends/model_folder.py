@@ -9,25 +9,29 @@ from pydantic import Field, model_validator
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.text import Settings, read_text, validated
 from robustbench_spk.frontends.cards import Card
+from robustbench_spk.frontends.training_record import TrainingRecord
 
-FORMAT = 1
+FORMAT = 2
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
 
 
 class Architecture(Settings):
-    """`width` is the TDNN's channels, or those of the ResNet's first stage.
+    """An extractor's network and its input. The defaults are those that format 1 implies.
 
-    At inference, energies more than `range_db` under the clip's peak are raised to that level, so
-    that digital silence and the holes that codecs leave do not dominate.
+    `width` is the TDNN's channels, or those of the ResNet's first stage. Energies more than
+    `range_db` under the clip's peak are raised to that level, so that digital silence and the holes
+    that codecs leave do not dominate. `remove` says what is then subtracted from the log energies:
+    their mean, the log of the clip's power, or each band's mean.
     """
 
     kind: Literal["tdnn", "resnet"]
     width: int = Field(ge=2, le=2048)
     bands: int = Field(64, ge=8, le=128)
+    top_hz: float = Field(8000, ge=2000, le=8000)
     cepstra: int | None = Field(None, ge=4)
     stem_stride: int = Field(2, ge=1, le=2)
     dimension: int = Field(192, ge=2, le=2048)
-    remove: Literal["level", "band-means"] = "level"
+    remove: Literal["level", "power", "band-means"] = "level"
     range_db: float | None = Field(None, ge=20)
 
     @model_validator(mode="after")
@@ -38,10 +42,13 @@ class Architecture(Settings):
 
 
 class Description(Settings):
+    """The content of `model.json`. Format 1 has no `trained_on`."""
+
     format: int = FORMAT
     architecture: Architecture
     card: Card
     training: dict[str, Any]
+    trained_on: TrainingRecord = TrainingRecord()
 
 
 def read_description(folder: Path) -> Description:
@@ -54,9 +61,9 @@ def read_description(folder: Path) -> Description:
         content = dict(json.loads(read_text(folder / DESCRIPTION, "model description")))
     except (ValueError, TypeError) as error:
         raise UserError(f"'{folder / DESCRIPTION}' is damaged: {error}") from error
-    if content.get("format") != FORMAT:
+    if content.get("format") not in range(1, FORMAT + 1):
         raise UserError(
-            f"'{folder}' has model format {content.get('format')}, and this release reads format "
-            f"{FORMAT}. Upgrade robustbench-spk."
+            f"'{folder}' has model format {content.get('format')}, and this release reads formats "
+            f"up to {FORMAT}. Upgrade robustbench-spk."
         )
     return validated(Description, content, f"In '{folder / DESCRIPTION}'")

@@ -7,11 +7,13 @@ import torch
 from scipy.fft import dct
 from torch import Tensor, nn
 
+from robustbench_spk.dsp.fbank import FilterBank
 from robustbench_spk.frontends.model_folder import Architecture
 
 _TDNN_CONTEXTS = ((5, 1), (3, 2), (3, 3), (1, 1), (1, 1))
 _RESNET_BLOCKS = (3, 4, 6, 3)
 _NEPERS_PER_DB = float(np.log(10) / 10)
+_POWER_ABOVE_MEAN = 4.0  # About so in speech, in nepers. Adding it centres the inputs on zero.
 
 
 def _normalised(conv: nn.Conv2d) -> nn.Sequential:
@@ -77,14 +79,23 @@ class Extractor(nn.Module):
         self.embedding_norm = nn.BatchNorm1d(architecture.dimension, affine=False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
+    @property
+    def bank(self) -> FilterBank:
+        """The filter bank whose energies it takes."""
+        return FilterBank(self.architecture.bands, top_hz=self.architecture.top_hz)
+
     def forward(self, energies: Tensor) -> Tensor:
-        if self.architecture.range_db and not self.training:
+        if self.architecture.range_db:
             floor = (
                 energies.amax((1, 2), keepdim=True) - self.architecture.range_db * _NEPERS_PER_DB
             )
             energies = torch.logaddexp(energies, floor)
-        over = (1, 2) if self.architecture.remove == "level" else (1,)
-        x = energies - energies.mean(over, keepdim=True)
+        if self.architecture.remove == "power":
+            # Noise and filters move the mean of the logs, but hardly the loud bins that set this.
+            x = energies - energies.exp().mean((1, 2), keepdim=True).log() + _POWER_ABOVE_MEAN
+        else:
+            over = (1, 2) if self.architecture.remove == "level" else (1,)
+            x = energies - energies.mean(over, keepdim=True)
         if self.cosines is not None:
             x = x @ self.cosines
         # Time is the width of the TDNN's image, and the height of the ResNet's.

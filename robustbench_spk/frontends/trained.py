@@ -24,7 +24,6 @@ class TrainedExtractor(FrontEnd):
         from safetensors import SafetensorError
         from safetensors.torch import load_file
 
-        from robustbench_spk.dsp.fbank import FilterBank
         from robustbench_spk.frontends.networks import Extractor
 
         network = Extractor(self.description.architecture)
@@ -33,5 +32,4 @@ class TrainedExtractor(FrontEnd):
         except (SafetensorError, RuntimeError) as error:
             raise UserError(f"'{self.weights}' is damaged ({reason(error)}).") from error
         network = network.folded().to(runtime.device)
-        bank = FilterBank(network.architecture.bands)
-        return lambda batch: run_torch(network, batch.shared(bank), runtime)
+        return lambda batch: run_torch(network, batch.shared(network.bank), runtime)

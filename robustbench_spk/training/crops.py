@@ -11,8 +11,9 @@ from robustbench_spk.core.files import atomic
 from robustbench_spk.core.fingerprints import generator
 from robustbench_spk.core.progress import cores, track
 from robustbench_spk.core.records import SAMPLE_RATE, Corpus, Samples
-from robustbench_spk.dsp.audio import read, resample
+from robustbench_spk.dsp.audio import resample
 from robustbench_spk.dsp.fbank import FilterBank
+from robustbench_spk.dsp.inspection import read_checked
 from robustbench_spk.perturb.base import Audio
 from robustbench_spk.perturb.chain import Chain, Draw
 from robustbench_spk.training.recipe import Recipe
@@ -23,14 +24,14 @@ _DECODED_AT_ONCE = 64
 class DecodedCorpus:
     """A corpus decoded once into one file on disk, at half precision and unit peak."""
 
-    def __init__(self, corpus: Corpus, path: Path) -> None:
+    def __init__(self, corpus: Corpus, digests: Sequence[str], path: Path) -> None:
         self.path = path
         if not path.exists():
-            self._write(corpus)
+            self._write(corpus, digests)
         self.ends = np.fromfile(path, dtype=np.int64, count=len(corpus.clips))
         self.starts = np.r_[0, self.ends[:-1]]
 
-    def _write(self, corpus: Corpus) -> None:
+    def _write(self, corpus: Corpus, digests: Sequence[str]) -> None:
         refs = [clip.audio for clip in corpus.clips]
         parts = range(0, len(refs), _DECODED_AT_ONCE)
         lengths = []
@@ -38,7 +39,8 @@ class DecodedCorpus:
             file.seek(8 * len(refs))
             with ThreadPoolExecutor(cores()) as pool:
                 for start in track(parts, "Decoding", len(parts)):
-                    for samples in pool.map(read, refs[start : start + _DECODED_AT_ONCE]):
+                    part = slice(start, start + _DECODED_AT_ONCE)
+                    for samples, _ in pool.map(read_checked, refs[part], digests[part]):
                         file.write((samples / np.abs(samples).max()).astype(np.float16).tobytes())
                         lengths.append(len(samples))
             file.seek(0)
@@ -58,7 +60,7 @@ class CropBatches(torch.utils.data.Dataset):
         self, corpus: Corpus, audio: DecodedCorpus, chains: Sequence[Chain], recipe: Recipe
     ) -> None:
         self._audio, self._chains, self._recipe = audio, chains, recipe
-        self._speaker = corpus.speaker_index
+        self._speaker, self._clips = corpus.speaker_index, corpus.clips
         self._lengths = audio.ends - audio.starts
         # A speaker's share grows with the square root of their amount of speech.
         weights = self._lengths / np.sqrt(np.bincount(self._speaker, self._lengths))[self._speaker]
@@ -70,20 +72,26 @@ class CropBatches(torch.utils.data.Dataset):
         rng = generator("crops", recipe.seed, step)
         clips = np.searchsorted(self._cumulative, rng.random(recipe.batch) * self._cumulative[-1])
         speeds = rng.integers(len(recipe.speeds), size=recipe.batch)
+        clips, speeds = clips[recipe.twins], speeds[recipe.twins]
+        is_long = step >= (1 - recipe.long_share) * recipe.steps
+        length = round((2 if is_long else 1) * recipe.crop_seconds * SAMPLE_RATE)
+        sources = {}
+        for twin in sorted(set(recipe.twins)):
+            samples = self._crop(clips[twin], recipe.speeds[speeds[twin]], length, rng)
+            sources[twin] = Audio.clean(samples, speaker=self._clips[clips[twin]].speaker)
         crops = []
-        for index, (clip, speed) in enumerate(zip(clips, speeds, strict=True)):
-            crop = self._crop(clip, recipe.speeds[speed], rng)
-            if self._chains and rng.random() < recipe.stressed_share and crop.any():
+        for position, twin in enumerate(recipe.twins):
+            crop = sources[twin].samples
+            if position >= recipe.clean_per_batch and crop.any():
                 chain = self._chains[int(rng.integers(len(self._chains)))]
-                draw = Draw(recipe.seed, f"crop {index}", "train", step)
-                crop = chain.apply(Audio.clean(crop), draw)[0]
+                draw = Draw(recipe.seed, f"crop {position}", "train", step)
+                crop = chain.apply(sources[twin], draw)[0]
             crops.append(crop)
-        bank = FilterBank(recipe.architecture.bands)
+        bank = FilterBank(recipe.architecture.bands, top_hz=recipe.architecture.top_hz)
         energies = torch.cat([bank(part) for part in torch.from_numpy(np.stack(crops)).split(4)])
         return energies, torch.from_numpy(self._speaker[clips] * len(recipe.speeds) + speeds)
 
-    def _crop(self, clip: int, speed: float, rng: np.random.Generator) -> Samples:
-        length = round(self._recipe.crop_seconds * SAMPLE_RATE)
+    def _crop(self, clip: int, speed: float, length: int, rng: np.random.Generator) -> Samples:
         needed = round(length * speed)
         start = rng.integers(max(1, self._lengths[clip] - needed + 1))
         samples = self._audio.samples(clip, int(start), needed)

@@ -1,6 +1,7 @@
 """Train an extractor into a model folder. Repeating the call resumes it."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ from robustbench_spk.frontends.model_folder import (
     Description,
     read_description,
 )
+from robustbench_spk.frontends.training_record import TrainingRecord, packed
 from robustbench_spk.perturb.base import Resources
 from robustbench_spk.perturb.chain import Chain
 from robustbench_spk.perturb.spec import ChainBuilder
@@ -36,12 +38,14 @@ _REPORT_AT = (0.25, 0.5, 0.75, 0.9, 1.0)
 
 @dataclass(frozen=True)
 class Job:
-    """`content` is a hash of the training and development data."""
+    """A checked request to train. `content` is a hash of the training and development data."""
 
     recipe: Recipe
     corpus: Corpus
+    digests: Sequence[str]
     content: str
     dev: tuple[Corpus, Trials] | None
+    dev_digests: Sequence[str]
     out: Path
     store: Store
     device: str
@@ -50,16 +54,19 @@ class Job:
 
 def train(job: Job) -> Description:
     """With development data, the checkpoint with the lowest EER is kept; otherwise the last."""
-    identity = fingerprint(job.recipe.model_dump(mode="json"), job.content)
+    chains = _augmentation(job)
+    stress = [chain.fingerprint for chain in chains]
+    identity = fingerprint(job.recipe.model_dump(mode="json"), job.content, stress)
     if (job.out / DESCRIPTION).exists():
         if (finished := read_description(job.out)).training.get("identity") != identity:
             raise UserError(f"'{job.out}' holds another model. Choose another --out.")
         return finished
     if len(job.corpus.speakers) < 2:
         raise UserError("Training needs two speakers or more.")
-    chains = _augmentation(job)
+    for chain in chains:
+        chain.prepare()
     progress = _claimed(job.out, identity)
-    audio = DecodedCorpus(job.corpus, job.out / _AUDIO)
+    audio = DecodedCorpus(job.corpus, job.digests, job.out / _AUDIO)
     batches = CropBatches(job.corpus, audio, chains, job.recipe)
     trainer = Trainer(job.recipe, batches, torch.device(job.device), job.out / _CHECKPOINT)
     reports = {max(1, round(share * job.recipe.steps)) for share in _REPORT_AT}
@@ -78,6 +85,12 @@ def train(job: Job) -> Description:
             "recipe": job.recipe.model_dump(mode="json", exclude={"architecture"}),
             "precision": "bf16" if trainer.bf16 else "float32",
         },
+        trained_on=TrainingRecord(
+            audio=packed(job.digests),
+            speakers=packed(job.corpus.speakers),
+            noise=packed(part for chain in chains for part in chain.ingredients),
+            development=packed(job.dev_digests),
+        ),
     )
     write_text(job.out / DESCRIPTION, description.model_dump_json(indent=2) + "\n")
     for name in (_PROGRESS, _CHECKPOINT, _AUDIO):
@@ -98,14 +111,13 @@ def _claimed(out: Path, identity: str) -> dict[str, Any]:
 
 
 def _augmentation(job: Job) -> list[Chain]:
-    """The role "train" gives other noise, rooms and recordings than any test hears."""
+    """The role "train" gives other generated noise and rooms than any test hears."""
     clips = job.corpus.clips
     voices = Corpus(job.corpus.name, clips[:: -(-len(clips) // _BABBLE_CLIPS)])
-    builder = ChainBuilder(Resources(job.store, lambda: voices, "train", "clip"), job.recipe.stress)
-    chains = [chain for spec in job.recipe.stress for chain in builder.chains(spec)]
-    for chain in chains:
-        chain.prepare()
-    return chains
+    speaker_of = {digest: clip.speaker for digest, clip in zip(job.digests, clips, strict=True)}
+    resources = Resources(job.store, lambda: voices, "train", "clip", speaker_of=lambda: speaker_of)
+    builder = ChainBuilder(resources, job.recipe.stress)
+    return [chain for spec in job.recipe.stress for chain in builder.chains(spec)]
 
 
 def _report(job: Job, trainer: Trainer, progress: dict[str, Any], loss: float) -> None:

@@ -10,14 +10,13 @@ from robustbench_spk.core.errors import UserError, reason
 from robustbench_spk.core.parts import Items
 from robustbench_spk.core.records import Corpus, Trials
 from robustbench_spk.dsp.audio import read
-from robustbench_spk.dsp.fbank import FilterBank
 from robustbench_spk.frontends.networks import Extractor
 from robustbench_spk.metrics.detection import Roc
 
 
 def development_eer_pct(network: Extractor, corpus: Corpus, trials: Trials) -> float:
     network = copy.deepcopy(network).folded()
-    bank, device = FilterBank(network.architecture.bands), network.embedding.weight.device
+    bank, device = network.bank, network.embedding.weight.device
     vectors = []
     for clip in corpus.clips:
         try:
