@@ -8,9 +8,11 @@ from robustbench_spk.api import (
     catalogue,
     check,
     compare,
+    degrade,
     demo,
     dry_run,
     evaluate,
+    load_model,
     load_run,
     score,
     train,
@@ -18,16 +20,20 @@ from robustbench_spk.api import (
     write_report,
 )
 from robustbench_spk.core.errors import UserError
+from robustbench_spk.study.study import Study
 
 __all__ = [
+    "Study",
     "UserError",
     "card",
     "catalogue",
     "check",
     "compare",
+    "degrade",
     "demo",
     "dry_run",
     "evaluate",
+    "load_model",
     "load_run",
     "score",
     "train",
@@ -39,5 +45,5 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     """These need numpy and scipy, which the command line should not wait for."""
     if name in ("fit_backend", "fit_denoiser", "load_fitted"):
-        return resolve_name(f"robustbench_spk.systems.fitted:{name}")
+        return resolve_name(f"robustbench_spk.models.fitted:{name}")
     raise AttributeError(f"module '{__name__}' has no attribute '{name}'")

@@ -1,186 +1,179 @@
-"""The Python interface. The command line calls nothing else."""
+"""The Python interface. Heavy libraries load only when a function needs them."""
 
 import os
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from robustbench_spk.core.errors import UserError
+from robustbench_spk.commands.catalogue import card, catalogue
+from robustbench_spk.study.study import Study
 
 if TYPE_CHECKING:
     import pandas as pd
+    from numpy.typing import ArrayLike
 
+    from robustbench_spk.commands.arrays import Embedder
+    from robustbench_spk.commands.check import Finding
+    from robustbench_spk.commands.dry_run import Estimate
+    from robustbench_spk.core.records import Samples
     from robustbench_spk.frontends.cards import Card
-    from robustbench_spk.results.run import Run
-    from robustbench_spk.runner.checks import Finding
-    from robustbench_spk.runner.estimate import Estimate
-    from robustbench_spk.systems.naming import ModelSource
+    from robustbench_spk.models.specs import ModelSource
+    from robustbench_spk.perturb.base import Drawn
+    from robustbench_spk.report.run import Run
+
+__all__ = ["card", "catalogue"]
 
 PathLike = str | os.PathLike[str]
 
 
 def evaluate(
-    study: PathLike | None = None, /, *, needs_out: bool = False, **settings: Any
+    study: Study | PathLike | None = None, /, *, moved: Sequence[str] = (), **settings: Any
 ) -> "Run":
-    """Run a study from a YAML file, from settings named like `run`'s options, or from both.
+    """Run a study and return the finished run.
 
-    `model` may also be a callable, a `torch.nn.Module`, a list, or a dict by name. Without `out`,
-    the run goes to a new temporary folder, unless `needs_out` makes that an error.
+    The study is a `Study`, a YAML file or a run folder to repeat. `settings` are named like the
+    fields of `Study`, and replace its values or stand alone. Each of `moved` reads "OLD=NEW", for
+    data that has moved. Without `out`, the run goes to a new temporary folder.
+
+    >>> run = evaluate(data="demo:test", model="tdnn-small", stress="noise:white@0", max_trials=40)
+    >>> list(run.metrics.condition)
+    ['clean', 'noise:white@0']
     """
-    from robustbench_spk.report.page import write_dashboard
-    from robustbench_spk.results.writer import check_free
-    from robustbench_spk.runner.execute import execute
-    from robustbench_spk.runner.planning import make_plan
-    from robustbench_spk.runner.study import make_study
+    from robustbench_spk.commands.run import run
 
-    resolved = make_study(study, settings)
-    if needs_out and not resolved.out:
-        raise UserError("No run folder is named. Add --out DIR.")
-    if resolved.out:
-        check_free(Path(resolved.out).expanduser())
-    plan = make_plan(resolved)
-    folder = Path(resolved.out or tempfile.mkdtemp(prefix="robustbench-spk-")).expanduser()
-    run = execute(plan, folder)
-    write_dashboard([run], folder / "dashboard.html")
-    return run
+    return run(study, settings, [moved] if isinstance(moved, str) else moved)
 
 
-def dry_run(study: PathLike | None = None, /, **settings: Any) -> "Estimate":
+def dry_run(study: Study | PathLike | None = None, /, **settings: Any) -> "Estimate":
     """What `evaluate` would do with the same arguments, and what that would cost."""
-    from robustbench_spk.runner.estimate import estimate
-    from robustbench_spk.runner.planning import make_plan
-    from robustbench_spk.runner.study import make_study
+    from robustbench_spk.commands.dry_run import estimate
+    from robustbench_spk.study.files import make_study
 
-    return estimate(make_plan(make_study(study, settings)))
+    return estimate(make_study(study, settings))
 
 
 def demo(**settings: Any) -> "Run":
-    """Both small models on the bundled synthetic corpus."""
-    from robustbench_spk.core.files import bundled
+    """Run both small models on the bundled synthetic corpus."""
+    from robustbench_spk.commands.run import DEMO
 
-    return evaluate(bundled("assets") / "demo" / "study.yaml", **settings)
+    return evaluate(DEMO, **settings)
 
 
 def load_run(path: PathLike) -> "Run":
-    from robustbench_spk.results.run import Run
+    """Open a finished run folder, of this release or of an earlier one."""
+    from robustbench_spk.report.run import Run
 
     return Run.open(Path(path))
 
 
-def write_perturbed(data: PathLike, out: PathLike, **settings: Any) -> "pd.DataFrame":
-    """Write degraded copies of an audio file or a corpus; returns what was applied."""
-    from robustbench_spk.runner import perturbing
-    from robustbench_spk.runner.study import make_study
+def degrade(
+    samples: "ArrayLike",
+    rate: int,
+    spec: str,
+    seed: int = 0,
+    *,
+    clip_id: str | None = None,
+    **settings: Any,
+) -> "tuple[Samples, list[Drawn]]":
+    """Degrade one clip. Returns float32 samples at the same rate, and what each step drew.
 
-    return perturbing.perturb(make_study(None, {"data": data, **settings}), Path(out).expanduser())
+    `samples` has shape (n,), and `rate` is in Hz. The work is done at 16 kHz, so nothing above
+    8 kHz comes back. The draws depend on the seed and on the samples; with a clip's `clip_id`, they
+    are those that a run makes for that clip. `settings` may hold `snr_reference` and `babble`.
+
+    >>> import numpy as np
+    >>> tone = np.sin(2 * np.pi * 440 * np.arange(8000) / 8000)
+    >>> noisy, (drawn,) = degrade(tone, 8000, "noise:white@10")
+    >>> noisy.shape, round(drawn["snr_db"], 1)
+    ((8000,), 10.0)
+    """
+    from robustbench_spk.commands import arrays
+
+    return arrays.degrade(samples, rate, spec, seed, clip_id, **settings)
+
+
+def load_model(spec: "ModelSource | PathLike", device: str = "auto") -> "Embedder":
+    """A model as a function from samples of shape (n,) and their rate in Hz to an embedding.
+
+    >>> import numpy as np
+    >>> embed = load_model("resnet-small")
+    >>> embed(np.random.default_rng(0).normal(size=8000), 8000).shape
+    (192,)
+    """
+    from robustbench_spk.commands.arrays import Embedder
+
+    return Embedder(os.fspath(spec) if isinstance(spec, os.PathLike) else spec, device)
+
+
+def write_perturbed(
+    data: "PathLike | pd.DataFrame", out: PathLike, **settings: Any
+) -> "pd.DataFrame":
+    """Write degraded copies of an audio file or a corpus, and return what was applied."""
+    from robustbench_spk.commands.perturb import perturb
+
+    return perturb(Study(data=data, out=out, **settings))
 
 
 def score(trials: PathLike, scores: PathLike, p_target: float = 0.01) -> dict[str, Any]:
-    """The EER, minDCF and minCllr of a score file, with intervals."""
-    from robustbench_spk.runner.score_file import score_file
+    """The EER in %, the minDCF and the minCllr of a score file, with intervals."""
+    from robustbench_spk.commands.score import score_file
 
     return score_file(Path(trials), Path(scores), p_target)
 
 
-def write_report(runs: Sequence[PathLike], out: PathLike) -> None:
-    """Build one dashboard from run folders that share their trials and audio."""
-    from robustbench_spk.report.page import write_dashboard
+def write_report(runs: "Sequence[PathLike | Run]", out: PathLike) -> None:
+    """Build one dashboard from runs that share their trials and audio."""
+    from robustbench_spk.commands import report
 
-    if Path(out).suffix.lower() not in (".html", ".htm"):
-        raise UserError(f"The page '{out}' must be a file that ends in .html.")
-    write_dashboard([load_run(run) for run in runs], Path(out))
+    report.write_report([_folder(run) for run in runs], Path(out))
 
 
 def compare(
-    old: PathLike,
-    new: PathLike,
+    old: "PathLike | Run",
+    new: "PathLike | Run",
     tolerance: float | None = None,
     old_system: str | None = None,
     new_system: str | None = None,
+    *,
+    new_threshold: bool = False,
+    metrics: Sequence[str] = (),
 ) -> "pd.DataFrame":
-    """Paired EER differences, new minus old, with a `regression` column."""
-    from robustbench_spk.report.comparing import compare_runs
+    """Paired differences, new minus old: a row for each pair of systems and each condition.
 
-    if tolerance is not None and not tolerance >= 0:
-        raise UserError("The tolerance is in points of EER, and cannot be negative.")
-    return compare_runs(load_run(old), load_run(new), tolerance, old_system, new_system)
+    `difference` is in points of EER, and `miss_`, `false_accept_` and `failed_` start the columns of
+    the other checks. `verdict` is "pass", "regression" or "inconclusive" at the tolerance, which is
+    in points. A release is safe only if every row passes. Errors are counted at the old run's
+    threshold, or with `new_threshold` at each run's own. `metrics` names further ones to check.
+    """
+    from robustbench_spk.commands import compare as command
+    from robustbench_spk.core.progress import notice
+
+    found = command.compare(
+        _folder(old), _folder(new), tolerance, old_system, new_system, new_threshold, metrics
+    )
+    for note in found.notes:
+        notice(note)
+    return found.table
+
+
+def _folder(run: "PathLike | Run") -> Path:
+    return Path(run) if isinstance(run, str | os.PathLike) else run.path
 
 
 def check(
     model: "ModelSource | None" = None,
-    data: PathLike | None = None,
+    data: "PathLike | pd.DataFrame | None" = None,
     device: str = "auto",
     cache: PathLike | None = None,
 ) -> list["Finding"]:
     """Test a model, a corpus or both. Without data, a model is tried on synthetic speech."""
-    from robustbench_spk.core.store import Store
-    from robustbench_spk.runner.checks import check_data, check_model
+    from robustbench_spk.commands import check as command
 
-    if model is None and data is None:
-        raise UserError("Nothing to check. Add --model NAME, --data PATH or both.")
-    store, source = Store.at(cache), os.fspath(data) if data else None
-    findings = list(check_data(source, store)) if source else []
-    return findings + ([] if model is None else list(check_model(model, source, store, device)))
-
-
-def card(model: str) -> "Card":
-    """A model's card. Nothing is downloaded."""
-    from robustbench_spk.systems.model import Model
-    from robustbench_spk.systems.naming import model_spec
-
-    found = model_spec(model)
-    return found.card if isinstance(found, Model) else found.card()
+    return command.check({"model": model, "data": data, "device": device, "cache": cache})
 
 
 def train(architecture: str, **settings: Any) -> "Card":
     """Train a `tdnn` or a `resnet`; settings are named like the options of `train`."""
-    from robustbench_spk.runner.train_job import train_extractor
+    from robustbench_spk.commands.train import train_extractor
 
-    return train_extractor(architecture, settings).card
-
-
-def catalogue() -> dict[str, dict[str, str]]:
-    """By topic, every registered name with a line about it."""
-    import yaml
-
-    from robustbench_spk.backends import BACKENDS, NORMS
-    from robustbench_spk.compensation import DENOISERS
-    from robustbench_spk.core.files import bundled
-    from robustbench_spk.core.registry import Registry
-    from robustbench_spk.perturb import FAMILIES
-    from robustbench_spk.systems import MODEL_KINDS, MODELS, SELECTIONS
-
-    def registered(registry: Registry, ending: str = "") -> dict[str, str]:
-        return {name + ending: entry.summary for name, entry in registry.entries().items()}
-
-    profiles, suites = {}, {}
-    for file in sorted(bundled("noise_profiles").glob("*/*.yaml")):
-        summary = yaml.safe_load(file.read_bytes())["summary"]
-        if file.parent.name == "suites":
-            suites[file.stem] = summary
-        else:
-            profiles[f"{file.parent.name}:{file.stem}"] = summary
-    return {
-        "Models (--model)": registered(MODELS) | registered(MODEL_KINDS, ":SOURCE"),
-        "Stress (--stress FAMILY:KIND@LEVELS)": registered(FAMILIES) | SELECTIONS,
-        "Profiles (--stress)": profiles,
-        "Suites (--stress)": suites,
-        "Back ends (--backend)": registered(BACKENDS),
-        "Score normalisations (--norm)": registered(NORMS),
-        "Denoisers (--denoise NAME[:matched|multi|unseen])": registered(DENOISERS),
-    }
-
-
-def cache_usage(
-    cache: PathLike | None = None, older_than_days: float | None = None, max_mb: float | None = None
-) -> dict[str, Any]:
-    """The cache's size, after pruning it if a limit is given."""
-    from robustbench_spk.core.store import Store
-
-    store = Store.at(cache)
-    if older_than_days is not None or max_mb is not None:
-        store.prune(older_than_days, None if max_mb is None else max_mb * 1e6)
-    entries, size = store.usage()
-    downloads = sum(file.stat().st_size for file in (store.folder / "librispeech").rglob("*"))
-    return {"folder": store.folder, "entries": entries, "bytes": size, "download_bytes": downloads}
+    return train_extractor(architecture, settings)

@@ -11,7 +11,7 @@ from onnx import TensorProto, helper, save
 from robustbench_spk import UserError
 from robustbench_spk.frontends.base import Batch, Runtime
 from robustbench_spk.frontends.guarded import Guarded, difference
-from robustbench_spk.systems.naming import load_model
+from robustbench_spk.models.specs import load_model
 
 CLIP = toys.voice(1) + np.random.default_rng(0).normal(0, 1e-3, toys.RATE).astype(np.float32)
 

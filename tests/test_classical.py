@@ -22,12 +22,12 @@ from robustbench_spk.backends.gmm.mixture import Mixture
 from robustbench_spk.backends.gmm.supervector import GmmSvm, nuisance_directions
 from robustbench_spk.backends.gmm.union import PosteriorUnion, subset_sums
 from robustbench_spk.backends.patch_svm import PatchSvm
-from robustbench_spk.compensation import features
+from robustbench_spk.dsp import feature_compensation as features
 from robustbench_spk.core.parts import Items
 from robustbench_spk.frontends import patch_features, textures
 from robustbench_spk.frontends.base import Batch, Runtime
-from robustbench_spk.systems.cepstra import deltas
-from robustbench_spk.systems.naming import load_model
+from robustbench_spk.frontends.cepstra import deltas
+from robustbench_spk.models.specs import load_model
 
 RNG = np.random.default_rng(0)
 UBM = Mixture(RNG.dirichlet([5] * 6), RNG.normal(0, 2, (6, 4)), RNG.uniform(0.7, 1.5, (6, 4)))

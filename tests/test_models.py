@@ -17,8 +17,8 @@ from robustbench_spk import UserError, card, check, evaluate, write_perturbed
 from robustbench_spk.core.files import bundled
 from robustbench_spk.frontends.base import Batch, Runtime
 from robustbench_spk.frontends.guarded import Guarded, difference
-from robustbench_spk.systems import MODELS
-from robustbench_spk.systems.naming import load_model
+from robustbench_spk.models import MODELS
+from robustbench_spk.models.specs import load_model
 
 ON_HUB = [name for name, entry in MODELS.built_in.items() if "(download)" in entry.summary]
 QUICK = {"gmm": ",mixtures=8", "cnn": ",epochs=150", "tex": ",c=10,gamma=auto,patches=2"}

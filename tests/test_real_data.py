@@ -15,7 +15,7 @@ from robustbench_spk.data.trees import read_voxceleb_speakers
 from robustbench_spk.dsp.audio import read
 from robustbench_spk.frontends.base import Batch, Runtime
 from robustbench_spk.frontends.guarded import Guarded
-from robustbench_spk.systems.naming import load_model
+from robustbench_spk.models.specs import load_model
 
 
 @pytest.fixture(scope="module")

@@ -15,8 +15,8 @@ from robustbench_spk.analysis.identification import Ranking
 from robustbench_spk.core.records import AudioRef, Clip, Corpus
 from robustbench_spk.metrics.bootstrap import speaker_counts
 from robustbench_spk.perturb.chain import Chain
-from robustbench_spk.systems import protocols
-from robustbench_spk.systems.scenarios import ScenarioBuilder
+from robustbench_spk.experiment import protocols
+from robustbench_spk.experiment.scenarios import ScenarioBuilder
 
 SCENARIOS = [
     "speakers@50",

@@ -12,7 +12,7 @@ import toys
 
 from robustbench_spk import card, compare, load_fitted, load_run, write_report
 from robustbench_spk.frontends.base import Batch, Runtime
-from robustbench_spk.systems.naming import load_model
+from robustbench_spk.models.specs import load_model
 
 STORED = Path(__file__).parent / "stored" / "1"
 

@@ -14,7 +14,7 @@ from robustbench_spk.perturb.base import Resources
 from robustbench_spk.perturb.codec import FORMATS
 from robustbench_spk.perturb.profiles import shipped
 from robustbench_spk.perturb.suites import expand
-from robustbench_spk.systems.conditions import build_conditions
+from robustbench_spk.experiment.conditions import build_conditions
 
 PROFILES = [
     f"{family}:{kind}"

@@ -36,8 +36,8 @@ function pairCards(one, other) {
     ], between("snr_gaps", one, other)),
     tableCard("Differences by condition", [
       textColumn("Condition", "condition"), numberColumn("A (EER %)", "ours"), numberColumn("B (EER %)", "theirs"),
-      figureColumn("A minus B", "difference"), pColumn("p", "p_value"), pColumn("Wilcoxon p", "wilcoxon_p"), verdictColumn(one, other),
-    ], rows, { caption: "Both p-values are corrected over the conditions. Wilcoxon's test is over the speakers' own error rates." }),
+      figureColumn("A minus B", "difference"), pColumn("p", "p_value"), verdictColumn(one, other),
+    ], rows, { caption: "The p-values are corrected over the conditions." }),
   ];
 }
 

@@ -1,13 +1,7 @@
 "use strict";
 
 const METRICS = [
-  { key: "eer_pct", label: "EER (%)", table: "metrics" },
-  { key: "min_dcf", label: "minDCF", table: "metrics" },
-  { key: "miss_pct", label: "Misses at the fixed threshold (%)", table: "metrics" },
-  { key: "false_accept_pct", label: "False accepts at the fixed threshold (%)", table: "metrics" },
-  { key: "act_dcf", label: "Actual DCF", table: "metrics" },
-  { key: "cllr", label: "Cllr (bits)", table: "metrics" },
-  { key: "min_cllr", label: "minCllr (bits)", table: "metrics" },
+  ...Object.entries(DATA.metrics).map(([key, { label, unit }]) => ({ key, label: unit ? `${label} (${unit})` : label, table: "metrics" })),
   { key: "top1_pct", label: "Top-1 identification (%)", table: "identification" },
   { key: "macro_f1", label: "Identification macro F1", table: "identification" },
 ].filter(({ key, table }) => key in (DATA.tables[table] ?? {}));
@@ -62,13 +56,8 @@ function curveCard(style, systems, conditions) {
     }];
   });
   const traces = systems.flatMap((system) => curveTraces(style, system, conditions, Math.min(0.16, 0.6 / systems.length)));
-  // What follows the part that a condition's name shares with its curve's is its level, as written.
-  const written = ({ condition }) => {
-    const parts = condition.split("+");
-    return parts.find((part, at) => part !== curve.split("+")[at]).split("@").at(-1).replace("..", " to ");
-  };
   const clean = cleanLevels.length ? [[levels[0] - 2 * step, "clean"]] : [];
-  const ticks = [...clean, ...conditions.map((condition) => [condition.level, plain(written(condition))])];
+  const ticks = [...clean, ...conditions.map((condition) => [condition.level, plain(condition.written.replace("..", " to "))])];
   const layout = {
     xaxis: {
       title: { text: `${plain(axis)}${unit && ` (${plain(unit)})`}, harder →` },
@@ -91,9 +80,10 @@ VIEWS.push({
     const added = isOn("added", false);
     const title = added ? `Change in ${metric.label.replace("(%)", "(points)")}` : metric.label;
     const style = { metric, added, title, log: isOn("log", false) && !added, bands: isOn("bands", true) };
-    const groups = [...groupBy(conditions.filter((condition) => condition.curve), "curve").values()];
+    const swept = rowsOf("sweeps").flatMap((point) => where(conditions, { condition: point.condition }).map((row) => ({ ...row, ...point })));
+    const groups = [...groupBy(swept, "curve").values()];
     const curves = groups.filter((group) => distinct(group, "level").length > 1).map(mildestFirst);
-    const others = conditions.filter((condition) => !curves.some((curve) => curve.includes(condition)));
+    const others = conditions.filter((condition) => !curves.some((curve) => where(curve, { condition: condition.condition }).length));
     const points = rowsOf("breaking_points").filter((row) => curves.some((curve) => curve[0].curve === row.curve));
     const breaking = { label: "Level", number: true, value: breakingLevel, parts: (row) => bounded(row, "level"), text: breakingText };
     return [

@@ -1,3 +1,3 @@
-format: 1
+format: 2
 summary: a new simulated response for every clip
 spread_db: 5

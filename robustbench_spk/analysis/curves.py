@@ -5,14 +5,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from robustbench_spk.analysis.paired import Resampled
-from robustbench_spk.analysis.rates import Row
+from robustbench_spk.analysis.intervals import with_interval
 from robustbench_spk.core.records import Floats
+from robustbench_spk.results.builder import Row
+
+CROSSED, NEVER, FROM_THE_START = "crossed", "never reached", "above from the start"
 
 
 @dataclass(frozen=True)
 class Curve:
-    """Conditions from mildest to hardest. Severity is the level times `sign`."""
+    """A sweep's conditions from mildest to hardest. Severity is the level times `sign`.
+
+    The functions here take a system's `rates` along it, as (conditions, 1 + resamples).
+    """
 
     name: str
     unit: str
@@ -22,78 +27,77 @@ class Curve:
     severity: Floats
 
     @classmethod
-    def all_in(cls, conditions: pd.DataFrame) -> list["Curve"]:
+    def all_in(cls, sweeps: pd.DataFrame) -> list["Curve"]:
         found = []
-        for name, rows in conditions[conditions.curve != ""].groupby("curve", sort=False):
+        for name, rows in sweeps.groupby("curve", sort=False):
             first = rows.iloc[0]
             sign = 1 if first.harder == "up" else -1
-            rows = rows.drop_duplicates("level").sort_values("level", ascending=sign > 0)
-            if len(rows) > 1:
-                severity = sign * rows.level.to_numpy()
-                found.append(
-                    cls(str(name), first.unit, first.axis, sign, list(rows.condition), severity)
-                )
+            rows = rows.sort_values("level", ascending=sign > 0)
+            severity = sign * rows.level.to_numpy()
+            found.append(
+                cls(str(name), first.unit, first.axis, sign, list(rows.condition), severity)
+            )
         return found
 
-    def measured_for(self, system: Resampled) -> bool:
-        return set(self.conditions) <= set(system.conditions)
-
-    def crossing(self, system: Resampled, eer_pct: float) -> Floats:
-        """Per resample, the severity at which the EER first reaches a value.
+    def crossing(self, rates: Floats, limit: float) -> Floats:
+        """Per resample, the severity at which the rate first reaches a limit.
 
         -inf if it is above that from the start, and inf if it never gets there.
         """
-        eer = system.under(self.conditions).eer
-        reached = eer >= eer_pct
+        reached = rates >= limit
         after = np.maximum(reached.argmax(axis=0), 1)
-        columns = np.arange(eer.shape[1])
-        before, rise = eer[after - 1, columns], eer[after, columns] - eer[after - 1, columns]
-        share = (eer_pct - before) / np.where(rise > 0, rise, 1)
+        columns = np.arange(rates.shape[1])
+        before = rates[after - 1, columns]
+        rise = rates[after, columns] - before
+        share = (limit - before) / np.where(rise > 0, rise, 1)
         between = self.severity[after - 1] + share * np.diff(self.severity)[after - 1]
-        cases = [np.isnan(eer[0]), eer[0] > eer_pct, ~reached.any(axis=0)]
+        cases = [np.isnan(rates).any(axis=0), rates[0] > limit, ~reached.any(axis=0)]
         return np.select(cases, [np.nan, -np.inf, np.inf], between)
 
 
-def _bounds(lowest: Floats, highest: Floats) -> list[float]:
-    """The 95 % bounds; NaN where one lies beyond the measured levels."""
+def _bounds(lowest: Floats, highest: Floats) -> tuple[float, float]:
+    """The 95 % bounds over the resamples, which may be infinite."""
     known = ~np.isnan(lowest[1:])
     if not known.any():
-        return [np.nan, np.nan]
+        return np.nan, np.nan
     low = np.percentile(lowest[1:][known], 2.5, method="inverted_cdf")
-    high = np.percentile(highest[1:][known], 97.5, method="inverted_cdf")
-    return [float(bound) if np.isfinite(bound) else np.nan for bound in (low, high)]
+    return float(low), float(np.percentile(highest[1:][known], 97.5, method="inverted_cdf"))
 
 
-def breaking_point(curve: Curve, system: Resampled, eer_pct: float) -> Row:
-    severity = curve.crossing(system, eer_pct)
+def _finite(value: float) -> float:
+    return value if np.isfinite(value) else np.nan
+
+
+def breaking_point(curve: Curve, rates: Floats, limit: float, n_trials: int | None = None) -> Row:
+    """The level at which a rate in % first reaches a limit."""
+    severity = curve.crossing(rates, limit)
     level = curve.sign * severity
-    status = {-np.inf: "above from the start", np.inf: "never reached"}.get(severity[0], "crossed")
     low, high = _bounds(level, level)
     return {
         "curve": curve.name,
-        "eer_pct": eer_pct,
-        "status": status,
-        "level": level[0] if status == "crossed" else np.nan,
-        "level_low": low,
-        "level_high": high,
+        "status": {-np.inf: FROM_THE_START, np.inf: NEVER}.get(severity[0], CROSSED),
+        "level": _finite(level[0]),
+        "level_low": _finite(low),
+        "level_high": _finite(high),
         "unit": curve.unit,
-        "mildest": curve.sign * curve.severity[0] + 0.0,
+        "mildest": curve.sign * curve.severity[0] + 0.0,  # Adding zero turns -0.0 into 0.0.
         "hardest": curve.sign * curve.severity[-1] + 0.0,
+        **with_interval("at_hardest_pct", rates[-1], n_trials),
     }
 
 
-def snr_gap(curve: Curve, one: Resampled, other: Resampled, eer_pct: float) -> Row | None:
-    """How many dB more noise `one` takes than `other` for the same EER.
+def snr_gap(curve: Curve, first: Floats, second: Floats, eer_pct: float) -> Row | None:
+    """How many dB more noise the first system takes than the second for the same EER.
 
     That EER is the breaking level if both curves cross it, and otherwise the middle of the range
     that both cover. None where there is no such range.
     """
-    eers = np.array([system.under(curve.conditions).eer[:, 0] for system in (one, other)])
+    eers = np.array([first[:, 0], second[:, 0]])
     least, most = eers[:, 0].max(), eers.max(axis=1).min()
     if least >= most:
         return None
     at = eer_pct if least <= eer_pct <= most else float(least + most) / 2
-    ours, theirs = curve.crossing(one, at), curve.crossing(other, at)
+    ours, theirs = curve.crossing(first, at), curve.crossing(second, at)
     with np.errstate(invalid="ignore"):
         gap = ours - theirs
     beyond = np.isinf(ours) & (ours == theirs)  # Then the gap could be anything.
@@ -102,6 +106,7 @@ def snr_gap(curve: Curve, one: Resampled, other: Resampled, eer_pct: float) -> R
         "curve": curve.name,
         "at_eer_pct": at,
         "gap_db": gap[0],
-        "gap_low_db": low,
-        "gap_high_db": high,
+        "gap_low_db": _finite(low),
+        "gap_high_db": _finite(high),
+        "significant": bool(0 < low < np.inf or -np.inf < high < 0),
     }

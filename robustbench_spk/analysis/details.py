@@ -3,21 +3,22 @@
 import numpy as np
 from scipy.special import ndtr
 
-from robustbench_spk.analysis.rates import Row
 from robustbench_spk.core.records import Flags, Floats, Indices
 from robustbench_spk.metrics.detection import Roc
+from robustbench_spk.results.builder import Row
 
 _BINS, _WORST = 40, 5
 _DET_RATES = ndtr(np.linspace(-3.7, 1.5, 32))
 
 
 def curves(scores: Floats, target: Flags) -> Row:
+    """Points of the DET curve, and histograms of both kinds of score between common ends."""
     roc = Roc.of(scores, target)
     at = np.r_[
         np.searchsorted(roc.miss, _DET_RATES), np.searchsorted(-roc.false_accept, -_DET_RATES)
     ]
     at = np.unique(np.minimum(at, len(roc.miss) - 1))
-    finite = np.isfinite(scores)
+    finite = np.abs(scores) < np.finfo(np.float32).max  # Failed trials have no place on the axis.
     span = np.percentile(scores[finite], [0.05, 99.95]) if finite.any() else np.array([0.0, 1.0])
     clipped = np.clip(scores, *span)
     own, edges = np.histogram(clipped[finite & target], _BINS, tuple(span))
@@ -33,6 +34,7 @@ def curves(scores: Floats, target: Flags) -> Row:
 
 def worst_trials(scores: Floats, target: Flags) -> Indices:
     """The lowest targets, then the highest non-targets."""
-    own, others = np.flatnonzero(target), np.flatnonzero(~target)
-    lowest = own[np.argsort(scores[own], kind="stable")[:_WORST]]
-    return np.r_[lowest, others[np.argsort(-scores[others], kind="stable")[:_WORST]]]
+    targets = np.flatnonzero(target & ~np.isnan(scores))
+    nontargets = np.flatnonzero(~target & np.isfinite(scores))
+    lowest = targets[np.argsort(scores[targets], kind="stable")[:_WORST]]
+    return np.r_[lowest, nontargets[np.argsort(-scores[nontargets], kind="stable")[:_WORST]]]

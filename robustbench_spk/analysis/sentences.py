@@ -1,155 +1,225 @@
-"""The verdicts in plain sentences."""
+"""The verdicts in plain sentences. Each states what a table holds, and tests nothing itself."""
 
 from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from robustbench_spk.analysis.verdicts import Tables, stressed_conditions
+from robustbench_spk.analysis import weak_spots
+from robustbench_spk.analysis.verdicts import EER, LOCKOUT, POINTS_ADDED, RATIO_TO_CLEAN, Criteria
+from robustbench_spk.analysis.wording import Subjects, bounds, figure, listed
+from robustbench_spk.metrics.base import Metric, declared_metrics
+from robustbench_spk.metrics.support import LEAST_SPEAKERS, chance_warning
+from robustbench_spk.results import tables
+from robustbench_spk.results.builder import Frames
 
-_MOST_PER_TOPIC = 6
-_MEANINGS = {
-    "stressed EER": ("has the lower EER under stress", "EER under stress", "{:.1f} %"),
-    "points added": ("loses fewer points", "points lost", "{:.1f}"),
-    "ratio to clean": ("degrades by a smaller factor", "the factor of degradation", "{:.2f}"),
-}
+_MOST_TREATMENTS = 8
+_MOST_WARNINGS = 6
 
 
-def sentences(tables: Tables) -> dict[str, list[str]]:
-    """By topic. The tables hold every comparison; these are the ones that most readers ask for."""
-    board = tables["leaderboard"]
+def sentences(frames: Frames, criteria: Criteria) -> dict[str, list[str]]:
+    """By topic, with the answer first. The tables hold every comparison; these are the main ones."""
+    run, metric = Subjects(frames), declared_metrics()[criteria.rank_by]
+    speakers = int(run.rows(tables.METRICS, condition="clean").n_speakers.min())
+    if speakers < LEAST_SPEAKERS:
+        none = (
+            f"Only {speakers} speakers have target trials, and an interval needs {LEAST_SPEAKERS}. "
+            "So there is no verdict."
+        )
+        return {"Overall": [none, *_faults(run)]}
+    champions = run.champions()
     topics = {
-        "Overall": list(_overall(tables)),
-        "Model against model": [_duel(tables, *pair) for pair in _duels(board)],
-        "Denoising": list(_denoising(tables)),
-        "Breaking points": list(_breaking_points(tables)),
+        "Overall": [*_faults(run), *_answer(run, criteria.rank_by), *_lockout(run, champions[0])],
+        "Model against model": [_duel(run, metric, *pair) for pair in _like_with_like(run)],
+        "Operating points": list(_operating_points(run, champions)),
+        "Breaking points": list(weak_spots.breaking_points(run, champions)),
+        "Weak spots": list(weak_spots.hidden_by_pooling(run, champions[0])),
+        "Treatments": list(_treatments(run)),
     }
     return {topic: lines for topic, lines in topics.items() if lines}
 
 
-def _range(low: float, high: float, digits: int = 1) -> str:
-    if np.isnan(low) and np.isnan(high):
-        return "interval beyond the levels tested"
-    if np.isnan(low) or np.isnan(high):
-        return f"at most {high:.{digits}f}" if np.isnan(low) else f"at least {low:.{digits}f}"
-    return f"{low:.{digits}f} to {high:.{digits}f}"
-
-
-def _between(table: pd.DataFrame, one: str, other: str) -> pd.DataFrame:
-    """The rows for a pair, turned so that they read `one` minus `other`."""
-    if table.empty or len(rows := table[(table.system == one) & (table.other == other)]):
-        return table if table.empty else rows
-    rows = table[(table.system == other) & (table.other == one)].copy()
-    for middle, low, high in (
-        ("difference", "difference_low", "difference_high"),
-        ("gap_db", "gap_low_db", "gap_high_db"),
-    ):
-        if middle in rows:
-            rows[[middle, low, high]] = -rows[[middle, high, low]].to_numpy()
-    return rows.rename(columns={"value": "other_value", "other_value": "value"})
-
-
-def _overall(tables: Tables) -> Iterator[str]:
-    board = tables["leaderboard"]
-    best = board.iloc[0]
-    figure = f"{best.mean_eer_pct:.1f} % ({_range(best.mean_eer_low_pct, best.mean_eer_high_pct)})"
-    measure = "clean EER"
-    if len(stressed_conditions(tables["metrics"])):
-        measure = "mean EER under stress"
-        figure += f", from {best.clean_eer_pct:.1f} % on clean audio"
-    if len(board) > 1:
-        yield f"{best.system} has the lowest {measure}: {figure}."
-    else:
-        yield f"The {measure} of {best.system} is {figure}."
-    if tied := list(board.system[board.tied_with_best])[1:]:
-        more = f" and {len(tied) - _MOST_PER_TOPIC} more" if len(tied) > _MOST_PER_TOPIC else ""
+def _faults(run: Subjects) -> Iterator[str]:
+    """What a reader must know before any figure: a model that does not work, or that fails."""
+    board = run.rows(tables.LEADERBOARD)
+    for row in board.drop_duplicates("model").head(_MOST_WARNINGS).to_dict("records"):
+        if warning := chance_warning(row["clean_eer_pct"]):
+            yield f"{run.system(row['system'])} has a clean EER of {figure(row, 'clean_eer_pct')}. {warning}"
+    failing = board[board.n_failed > 0].drop_duplicates("model")
+    for system in failing.system:
+        rows = run.rows(tables.METRICS, system=system, selection="")
+        most = rows.condition[rows.n_failed.idxmax()]
         yield (
-            "There is no significant difference between it and "
-            f"{'; '.join(tied[:_MOST_PER_TOPIC])}{more}."
+            f"{run.system(system)} failed on {rows.n_failed.sum():,} trials, most of them under "
+            f"{run.condition(most)}."
         )
-    elif len(board) > 1:
-        yield "Its lead over every other system is significant."
-    for failed in board[board.n_failed > 0].head(_MOST_PER_TOPIC).itertuples():
-        yield f"{failed.system} failed on {failed.n_failed} trials, which count as rejections."
+    if len(failing):
+        yield (
+            "A failed target trial is a miss. Failed non-target trials are left out, so compare "
+            "systems by the verdicts, which use the trials that both scored."
+        )
 
 
-def _duels(board: pd.DataFrame) -> list[tuple[str, str]]:
-    """The three best models, each by its best system without a denoiser; the better first."""
-    champions = list(board[board.denoiser == "none"].drop_duplicates("model").system)
-    return list(combinations(champions[:3], 2))
+def _answer(run: Subjects, name: str) -> Iterator[str]:
+    board, metric = run.rows(tables.LEADERBOARD), declared_metrics()[name]
+    best, rivals = board.iloc[0], board.iloc[1:]
+    stressed = best.worst_condition != "clean"
+    figures = f"its {metric.label} on clean audio is {figure(best, f'clean_{name}', metric.unit)}"
+    if stressed:
+        figures = (
+            f"its mean {metric.label} under stress is {figure(best, f'mean_{name}', metric.unit)}, "
+            f"from {figure(best, f'clean_{name}', metric.unit)} on clean audio"
+        )
+    fair = rivals[~rivals.told_condition]
+    tied = [run.system(system) for system in fair.system[fair.tied_with_best]]
+    if fair.empty:
+        yield f"{run.system(best.system)}: {figures}."
+    elif tied:
+        yield f"No clear winner. {run.system(best.system)} ranks first: {figures}."
+        yield (
+            f"There is no significant difference between it and {listed(tied)}, which does not "
+            "show that they are equal."
+        )
+    else:
+        others = "the other" if len(fair) == 1 else "every other"
+        yield f"{run.system(best.system)} wins, with a significant lead over {others}: {figures}."
+    if len(rivals) > len(fair):
+        yield (
+            "Systems that are told how each clip was degraded are a best case, and take no part "
+            "in this answer."
+        )
 
 
-def _duel(tables: Tables, one: str, other: str) -> str:
-    rows = _between(tables["comparisons"], one, other)
+def _lockout(run: Subjects, system: str) -> Iterator[str]:
+    """What one fixed threshold does, which the EER hides since it sets a new one each time."""
+    rows = run.rows(tables.METRICS, system=system, selection="")
+    points = run.rows(tables.OPERATING_POINTS, system=system, condition="clean")
+    miss, accept, purpose = "miss_pct", "false_accept_pct", "its clean EER"
+    if LOCKOUT in rows and rows[LOCKOUT].notna().all():
+        miss, accept, purpose = (
+            LOCKOUT,
+            "intrusion_pct",
+            f"{points.far_pct.iloc[0]:g} % false accepts",
+        )
+    clean, worst, laxest = (
+        rows.iloc[0],
+        rows.loc[rows[miss].idxmax()],
+        rows.loc[rows[accept].idxmax()],
+    )
+    text = (
+        f"With its threshold fixed for {purpose}, {run.system(system)} turns away "
+        f"{figure(clean, miss)} of true speakers on clean audio"
+    )
+    if worst.condition != "clean":
+        text += f", and {figure(worst, miss)} under {run.condition(worst.condition)}"
+    yield f"{text}. It lets in up to {figure(laxest, accept)} of impostors."
+
+
+def _operating_points(run: Subjects, champions: list[str]) -> Iterator[str]:
+    for system in champions:
+        for far, rows in run.rows(tables.OPERATING_POINTS, system=system).groupby(
+            "far_pct", sort=False
+        ):
+            clean = rows.iloc[0]
+            if pd.isna(clean.threshold):
+                yield f"No threshold is given for {run.system(system)}: {clean.note}."
+                continue
+            rows = rows[rows.condition.map(run.conditions.selection) == ""]
+            worst = rows.loc[rows.miss_pct.idxmax()]
+            on = clean.threshold_on
+            audio = (
+                "all conditions"
+                if on == "all"
+                else run.condition(on)
+                if on in run.conditions.index
+                else on
+            )
+            text = (
+                f"For {far:g} % false accepts, set {run.system(system)} to "
+                f"{figure(clean, 'threshold', '', 3)}, from {audio} of the {clean.threshold_from}. "
+                f"It then misses {figure(worst, 'miss_pct')} under {run.condition(worst.condition)}"
+            )
+            if worst.condition != on and pd.notna(worst.retuned_miss_pct):
+                text += f"; a threshold for that condition would miss {figure(worst, 'retuned_miss_pct')}"
+            yield f"{text}."
+
+
+def _like_with_like(run: Subjects) -> Iterator[tuple[str, str]]:
+    """For each two of the best models, two systems that differ in the model alone."""
+    board = run.rows(tables.LEADERBOARD, told_condition=False)
+    stages = list(tables.STAGE_COLUMNS)
+    for first, second in combinations(board.model.unique()[:3], 2):
+        ours, theirs = board[board.model == first], board[board.model == second]
+        alike = ours.merge(theirs, on=stages)
+        if alike.empty:  # One brings its own back end, so only their treatments can be alike.
+            alike = ours.merge(theirs, on=[name for name in stages if name != "backend"])
+        yield alike.system_x.iloc[0], alike.system_y.iloc[0]
+
+
+def _duel(run: Subjects, metric: Metric, first: str, second: str) -> str:
+    names, sign = (run.system(first), run.system(second)), 1 if metric.lower_is_better else -1
+
+    def better(row: Any) -> str:
+        return names[int(sign * row["difference"] > 0)]
+
+    rows = run.between(tables.COMPARISONS, first, second)
+    winners = [better(row) for row in rows[rows.significant].to_dict("records")]
     wins = [
-        f"{name} is significantly better under {count} of {len(rows)} conditions"
-        for name, sign in (("the first", -1), ("the second", 1))
-        if (count := int((rows.significant & (sign * rows.difference > 0)).sum()))
+        f"{name} is significantly better under {winners.count(name)} of {len(rows)} conditions"
+        for name in names
+        if name in winners
     ]
-    parts = [
-        f"{one} against {other}: "
-        f"{'; '.join(wins) or 'no significant difference under any condition'}."
-    ]
-    row: Any
-    for row in _between(tables["robustness"], one, other).dropna().itertuples():
-        winning, subject, number = _MEANINGS[row.meaning]
-        ours, theirs = number.format(row.value), number.format(row.other_value)
-        if not row.significant:
-            parts.append(f"No significant difference in {subject} ({ours} against {theirs}).")
-        elif row.difference < 0:
-            parts.append(f"The first {winning} ({ours} against {theirs}).")
-        else:
-            parts.append(f"The second {winning} ({theirs} against {ours}).")
-    for row in _between(tables["snr_gaps"], one, other).head(1).itertuples():
+    outcome = "; ".join(wins) or "no significant difference under any single condition"
+    parts = [f"{names[0]} against {names[1]}: {outcome}."]
+    subjects = {POINTS_ADDED: "change from clean audio", RATIO_TO_CLEAN: "ratio to clean audio"}
+    for row in run.between(tables.ROBUSTNESS, first, second).dropna().to_dict("records"):
+        subject = subjects.get(row["meaning"], f"mean {metric.label} under stress")
+        digits = 1 if metric.unit == "%" and row["meaning"] != RATIO_TO_CLEAN else 2
+        verdict = f"{better(row)} is better" if row["significant"] else "no significant difference"
         parts.append(
-            f"At {row.at_eer_pct:.1f} % EER on {row.curve}, the first withstands "
-            f"{row.gap_db:+.1f} dB "
-            f"more noise ({_range(row.gap_low_db, row.gap_high_db)})."
+            f"In the {subject} ({row['value']:.{digits}f} against {row['other_value']:.{digits}f}), {verdict}."
+        )
+    # Every curve that shows a gap is named, whichever system it favours.
+    gaps = run.between(tables.SNR_GAPS, first, second)
+    for row in gaps[gaps.significant.astype(bool)].to_dict("records"):
+        ahead = row["gap_db"] > 0
+        ends = (row["gap_low_db"], row["gap_high_db"])
+        low, high = ends if ahead else (-ends[1], -ends[0])
+        parts.append(
+            f"At {row['at_eer_pct']:.1f} % EER, {names[int(not ahead)]} withstands "
+            f"{abs(row['gap_db']):.1f} dB{bounds(low, high)} more {run.curve(row['curve'])}."
         )
     return " ".join(parts)
 
 
-def _denoising(tables: Tables) -> Iterator[str]:
-    board, metrics = tables["leaderboard"], tables["metrics"]
-    plain = board[board.denoiser == "none"].set_index(["model", "backend", "norm"]).system
-    denoised = board[board.denoiser != "none"]
-    if len(denoised) > 2 * _MOST_PER_TOPIC:
-        denoised = denoised.drop_duplicates(["model", "backend", "norm"])
-    row: Any
-    for row in denoised.head(2 * _MOST_PER_TOPIC).itertuples():
-        twin = plain[row.model, row.backend, row.norm]
-        for change in _between(tables["robustness"], row.system, twin).head(1).itertuples():
-            verb = "lowers" if change.difference < 0 else "raises"  # type: ignore[operator]
-            effect = (
-                f"{verb} the" if change.significant else "makes no significant difference to the"
+def _treatments(run: Subjects) -> Iterator[str]:
+    board = run.rows(tables.LEADERBOARD)
+    treated = [system for system in board.system if run.systems.baseline[system]]
+    for system in treated[:_MOST_TREATMENTS]:
+        baseline, effects = run.systems.baseline[system], []
+        for row in run.rows(tables.TREATMENTS, system=system, condition="").to_dict("records"):
+            verb = "lowers" if row["difference"] < 0 else "raises"
+            effect = verb if row["significant"] else "makes no significant difference to"
+            effects.append(
+                f"{effect} the mean {'EER' if row['metric'] == EER else 'lock-out'} "
+                f"({row['baseline_value']:.1f} to {row['value']:.1f} %, a change of "
+                f"{row['difference']:+.1f}{bounds(row['difference_low'], row['difference_high'])})"
             )
-            cost = metrics.clean_cost_pct[metrics.system == row.system].mean()
-            yield (
-                f"{row.denoiser} ({row.regime}) {effect} mean EER of {twin}: "
-                f"{change.other_value:.1f} % "
-                f"to {change.value:.1f} %, {change.difference:+.1f} points "
-                f"({_range(change.difference_low, change.difference_high)}). "  # type: ignore[arg-type]
-                f"Applied to clean audio it changes the EER by {cost:+.1f} points."
-            )
+        added = run.systems.label[system].removeprefix(run.systems.label[baseline]).strip(",+ ")
+        yield f"On {run.system(baseline)}, {added} {' and '.join(effects)}. {_cost(run, system)}"
+    if len(treated) > _MOST_TREATMENTS:
+        yield f"{len(treated) - _MOST_TREATMENTS} more are in treatments.csv."
 
 
-def _breaking_points(tables: Tables) -> Iterator[str]:
-    points, board = tables["breaking_points"], tables["leaderboard"]
-    champions = board[board.denoiser == "none"].drop_duplicates("model").system
-    for system in champions.head(3) if len(points) else []:
-        own = points[points.system == system]
-        parts = []
-        row: Any
-        for row in own.head(_MOST_PER_TOPIC).itertuples():
-            digits = 2 if max(abs(row.mildest), abs(row.hardest)) < 5 else 1
-            if row.status == "crossed":
-                bounds = _range(row.level_low, row.level_high, digits)
-                parts.append(f"at {row.level:.{digits}f} {row.unit} on {row.curve} ({bounds})")
-            elif row.status == "never reached":
-                parts.append(f"not on {row.curve} as far as {row.hardest:g} {row.unit}")
-            else:
-                parts.append(f"already at {row.mildest:g} {row.unit} on {row.curve}")
-        if parts:
-            yield f"{system} passes {own.eer_pct.iloc[0]:g} % EER: {'; '.join(parts)}."
+def _cost(run: Subjects, system: str) -> str:
+    """What a treatment does to clean audio."""
+    if not run.systems.told_condition[system]:
+        clean = run.rows(tables.TREATMENTS, system=system, condition="clean", metric=EER).iloc[0]
+        return f"On clean audio it changes the EER by {figure(clean, 'difference', 'points', 1)}."
+    text = "That is a best case, since it is told how each clip was degraded."
+    rows = run.rows(tables.METRICS, system=system, selection="")
+    if "clean_cost_pct" in rows and rows.clean_cost_pct.notna().any():
+        worst = figure(rows.loc[rows.clean_cost_pct.idxmax()], "clean_cost_pct", "points", 1)
+        text += f" Applied to clean audio, it changes the EER by up to {worst}."
+    return text

@@ -1,147 +1,226 @@
-"""Tables that compare systems. They need only a run's metrics and resamples."""
+"""The tables that compare systems. Every place that states a verdict reads it from these."""
 
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.stats import ttest_rel
 
+from robustbench_spk.analysis import identification
 from robustbench_spk.analysis.curves import Curve, breaking_point, snr_gap
-from robustbench_spk.analysis.paired import ALPHA, Resampled, compare, holm, simultaneous
-from robustbench_spk.analysis.rates import Row, with_interval
+from robustbench_spk.analysis.finished import Cell, stacked_pairs
+from robustbench_spk.analysis.intervals import with_interval
+from robustbench_spk.analysis.paired import ROUNDING, differences, single_difference
 from robustbench_spk.core.records import Floats
-from robustbench_spk.metrics.bootstrap import interval, ratio
+from robustbench_spk.metrics.base import declared_metrics
+from robustbench_spk.metrics.bootstrap import ratio
+from robustbench_spk.results import tables
+from robustbench_spk.results.builder import Frames, Row, TableBuilder
 
-Tables = dict[str, pd.DataFrame]
-SYSTEM_COLUMNS = ["system", "model", "backend", "norm", "denoiser", "regime"]
-
-
-def stressed_conditions(metrics: pd.DataFrame) -> pd.DataFrame:
-    """The conditions of the robustness score: degraded audio, all trials, run for every system."""
-    complete = metrics.groupby("condition").system.transform("size") == metrics.system.nunique()
-    stressed = metrics[complete & (metrics.condition != "clean") & (metrics.selection == "")]
-    return stressed.drop_duplicates("condition")
+EER, LOCKOUT = "eer_pct", "lockout_pct"
+POINTS_ADDED, RATIO_TO_CLEAN = "points added", "ratio to clean"
 
 
-def robustness(system: Resampled, stressed: pd.DataFrame) -> Floats:
-    """Per resample, the mean EER within each family and then over the families."""
-    families = [list(rows.condition) for _, rows in stressed.groupby("family")] or [["clean"]]
-    return np.mean([system.under(names).eer.mean(axis=0) for names in families], axis=0)
+@dataclass(frozen=True)
+class Criteria:
+    """The metric that ranks, and the rates in % at which a system counts as broken."""
+
+    rank_by: str = EER
+    breaking_eer: float = 15
+    breaking_miss: float = 25
 
 
-def judge(tables: Tables, breaking_eer: float) -> Tables:
-    metrics = tables["metrics"]
-    systems = Resampled.by_system(tables["resamples"])
-    stressed = stressed_conditions(metrics)
-    means = {name: robustness(system, stressed) for name, system in systems.items()}
-    curves = Curve.all_in(metrics.drop_duplicates("condition"))
-    pairs = list(combinations(systems, 2))
-    comparisons = [
-        pd.DataFrame({"system": one, "other": other, **compare(systems[one], systems[other])})
-        for one, other in pairs
-    ]
-    breaking = [
-        {"system": name, **breaking_point(curve, system, breaking_eer)}
-        for name, system in systems.items()
-        for curve in curves
-        if curve.measured_for(system)
-    ]
-    gaps = [
-        {"system": one, "other": other, **gap}
-        for one, other in pairs
-        for curve in curves
-        if curve.axis == "SNR"
-        and curve.measured_for(systems[one])
-        and curve.measured_for(systems[other])
-        if (gap := snr_gap(curve, systems[one], systems[other], breaking_eer))
-    ]
-    overall = [
-        {"system": one, "other": other, **row}
-        for one, other in (pairs if len(stressed) else [])
-        for row in _three_meanings(systems[one], means[one], systems[other], means[other])
-    ]
-    verdicts = {
-        "leaderboard": _leaderboard(metrics, systems, means, stressed),
-        "comparisons": pd.concat(comparisons, ignore_index=True) if pairs else pd.DataFrame(),
-        "robustness": pd.DataFrame(overall),
-        "breaking_points": pd.DataFrame(breaking),
-        "snr_gaps": pd.DataFrame(gaps),
-    }
-    if len(tables.get("identification", [])):
-        verdicts["identification"] = _with_fold_tests(tables["identification"])
-    return verdicts
+@dataclass(frozen=True)
+class Duel:
+    """One metric of two systems under the conditions that they share, on trials that both scored.
+
+    `first` and `second` are (conditions, 1 + resamples), and `table` has a row for each condition.
+    """
+
+    conditions: list[str]
+    first: Floats
+    second: Floats
+    table: pd.DataFrame
+
+    def under(self, conditions: Sequence[str]) -> tuple[Floats, Floats]:
+        rows = [self.conditions.index(name) for name in conditions]
+        return self.first[rows], self.second[rows]
 
 
-def _three_meanings(one: Resampled, ours: Floats, other: Resampled, theirs: Floats) -> list[Row]:
-    """More robust can mean a lower EER under stress, fewer points added, or a smaller ratio."""
-    our_clean, their_clean = one.under(["clean"]).eer[0], other.under(["clean"]).eer[0]
-    meanings = {
-        "stressed EER": (ours, theirs),
-        "points added": (ours - our_clean, theirs - their_clean),
-        "ratio to clean": (ratio(ours, our_clean), ratio(theirs, their_clean)),
-    }
-    rows = []
-    for meaning, (a, b) in meanings.items():
-        difference, low, high = interval(a - b)
-        rows.append(
-            {
-                "meaning": meaning,
-                "value": a[0],
-                "other_value": b[0],
-                "difference": difference,
-                "difference_low": low,
-                "difference_high": high,
-                "significant": bool(low > 1e-9 or high < -1e-9),
+class Judge:
+    """Compares the systems of one run, or of several that were merged."""
+
+    def __init__(
+        self, frames: Frames, cells: Mapping[tuple[str, str], Cell], criteria: Criteria
+    ) -> None:
+        self._frames, self._cells, self._criteria = frames, cells, criteria
+        self._systems = frames[tables.SYSTEMS].set_index("system", drop=False)
+        self._conditions = frames[tables.CONDITIONS]
+        self._duels: dict[tuple[str, str, str], Duel] = {}
+
+    @cached_property
+    def _families(self) -> list[list[str]]:
+        """The conditions of the robustness score by family: those run for every system."""
+        names = self._conditions.condition
+        complete = [all((s, name) in self._cells for s in self._systems.index) for name in names]
+        scored = self._conditions[self._conditions.in_score & np.array(complete)]
+        return [list(rows.condition) for _, rows in scored.groupby("family")] or [["clean"]]
+
+    @property
+    def _scope(self) -> list[str]:
+        return [name for family in self._families for name in family]
+
+    def _mean(self, values: Floats) -> Floats:
+        """Of rows in the order of `_scope`: the mean within each family, then over the families."""
+        ends = np.cumsum([len(family) for family in self._families])[:-1]
+        return np.mean([family.mean(axis=0) for family in np.split(values, ends)], axis=0)
+
+    def _has(self, system: str, metric: str, conditions: Sequence[str]) -> bool:
+        cells = (self._cells.get((system, name)) for name in conditions)
+        return all(cell and metric in cell.resamples for cell in cells)
+
+    def _own(self, system: str, metric: str, conditions: Sequence[str]) -> Floats:
+        return np.array([self._cells[system, name].resamples[metric] for name in conditions])
+
+    def _duel(self, system: str, other: str, metric: str) -> Duel:
+        if (system, other, metric) not in self._duels:
+            shared = {
+                name: (self._cells[system, name], self._cells[other, name])
+                for name in self._conditions.condition
+                if self._has(system, metric, [name]) and self._has(other, metric, [name])
             }
-        )
-    return rows
+            # A selection may keep other trials for each system, and then there is nothing to pair.
+            pairs = {name: pair for name, pair in shared.items() if pair[0].basis == pair[1].basis}
+            first, second = stacked_pairs(list(pairs.values()), metric)
+            table = differences(
+                first, second, list(pairs.values()), declared_metrics()[metric].rate_of
+            )
+            duel = Duel(list(pairs), first, second, table.assign(condition=list(pairs)))
+            self._duels[system, other, metric] = duel
+        return self._duels[system, other, metric]
 
+    def _mean_difference(self, system: str, other: str, metric: str) -> Row:
+        duel = self._duel(system, other, metric)
+        if len(self._scope) > 1:
+            return single_difference(*map(self._mean, duel.under(self._scope)))
+        # The mean of one condition is that condition, and one question has one answer.
+        row = duel.table.iloc[duel.conditions.index(self._scope[0])]
+        return dict(row.drop(["condition", "p_value"]))
 
-def _leaderboard(
-    metrics: pd.DataFrame,
-    systems: dict[str, Resampled],
-    means: dict[str, Floats],
-    stressed: pd.DataFrame,
-) -> pd.DataFrame:
-    ranked = sorted(means, key=lambda name: means[name][0])
-    # The best was picked after looking, so the margin must hold for every pair at once.
-    pairs = list(combinations(ranked, 2))
-    behind = np.zeros(len(ranked), dtype=bool)
-    if pairs:
-        low = simultaneous(np.array([means[worse] - means[better] for better, worse in pairs]))[0]
-        behind[1:] = low[: len(ranked) - 1] > 1e-9
-    rows = []
-    for place, name in enumerate(ranked):
-        own = metrics[metrics.system == name]
-        scope = systems[name].under(list(stressed.condition) or ["clean"])
-        worst = int(scope.eer[:, 0].argmax())
-        rows.append(
-            {
-                **own.iloc[0][SYSTEM_COLUMNS],
-                "rank": place + 1,
-                "tied_with_best": not behind[place],
-                **with_interval("clean_eer_pct", systems[name].under(["clean"]).eer[0] / 100),
-                **with_interval("mean_eer_pct", means[name] / 100),
-                **with_interval("worst_eer_pct", scope.eer[worst] / 100),
-                "worst_condition": scope.conditions[worst],
-                "n_failed": int(own.n_failed[own.selection == ""].sum()),
-            }
-        )
-    return pd.DataFrame(rows)
+    def verdicts(self) -> Frames:
+        found, metric = TableBuilder(), self._criteria.rank_by
+        sweeps = self._frames.get(tables.SWEEPS)
+        curves = [] if sweeps is None else Curve.all_in(sweeps)
+        found.add(tables.LEADERBOARD, self._leaderboard())
+        for system, other in combinations(self._systems.index, 2):
+            pair = {"system": system, "other": other}
+            found.add(tables.COMPARISONS, self._duel(system, other, metric).table, **pair)
+            found.add(tables.ROBUSTNESS, self._three_meanings(system, other), **pair)
+            found.add(tables.SNR_GAPS, self._snr_gaps(system, other, curves), **pair)
+        limits = [
+            (tables.BREAKING_POINTS, EER, self._criteria.breaking_eer),
+            (tables.LOCKOUT_POINTS, LOCKOUT, self._criteria.breaking_miss),
+        ]
+        for system, baseline in self._systems.baseline.items():
+            name = str(system)
+            if baseline:
+                found.add(
+                    tables.TREATMENTS,
+                    self._treatment(name, baseline),
+                    system=name,
+                    baseline=baseline,
+                )
+            for table, rate, limit in limits:
+                found.add(
+                    table, self._breaking(name, rate, limit, curves), system=name, **{rate: limit}
+                )
+        if tables.IDENTIFICATION in self._frames:
+            with_tests = identification.with_fold_tests(self._frames[tables.IDENTIFICATION])
+            found.add(tables.IDENTIFICATION, with_tests)
+        return found.frames()
 
+    def _three_meanings(self, system: str, other: str) -> Iterator[Row]:
+        """More robust can mean better under stress, fewer points added, or a smaller ratio."""
+        if self._scope == ["clean"]:
+            return
+        metric = self._criteria.rank_by
+        duel = self._duel(system, other, metric)
+        means = np.array([self._mean(values) for values in duel.under(self._scope)])
+        clean = np.concatenate(duel.under(["clean"]))
+        stressed = f"stressed {declared_metrics()[metric].label}"
+        yield {"meaning": stressed, **self._mean_difference(system, other, metric)}
+        yield {"meaning": POINTS_ADDED, **single_difference(*(means - clean))}
+        # A resample with no clean error has an infinite ratio. Leaving it out would narrow the rest.
+        ratios = ratio(means, clean)
+        if np.isnan(ratios[np.isfinite(means)]).mean() > 0.025:
+            ratios[:, 1:] = np.nan
+        yield {"meaning": RATIO_TO_CLEAN, **single_difference(*ratios)}
 
-def _with_fold_tests(identification: pd.DataFrame) -> pd.DataFrame:
-    """Student's paired t test of each system's F1 over folds against the condition's best."""
-    table = identification.assign(t_test_p=np.nan, tied_with_best=None)
-    for _, rows in table.groupby("condition"):
-        if len(set(map(len, rows.fold_f1))) > 1 or len(rows.fold_f1.iloc[0]) < 2 or len(rows) < 2:
-            continue
-        folds, best = np.stack(list(rows.fold_f1)), int(rows.macro_f1.argmax())
-        differing = np.ptp(folds - folds[best], axis=1) > 1e-12
-        p_values = np.where(np.isclose(folds, folds[best]).all(axis=1), 1.0, 0.0)
-        p_values[differing] = ttest_rel(folds[differing], folds[[best]], axis=1).pvalue
-        others = np.arange(len(rows)) != best
-        p_values[others] = holm(p_values[others])
-        table.loc[rows.index, "t_test_p"] = p_values
-        table.loc[rows.index, "tied_with_best"] = p_values >= ALPHA
-    return table
+    def _snr_gaps(self, system: str, other: str, curves: Sequence[Curve]) -> Iterator[Row]:
+        duel = self._duel(system, other, EER)
+        for curve in curves:
+            comparable = curve.axis == "SNR" and set(curve.conditions) <= set(duel.conditions)
+            limit = self._criteria.breaking_eer
+            if comparable and (gap := snr_gap(curve, *duel.under(curve.conditions), limit)):
+                yield gap
+
+    def _breaking(
+        self, system: str, rate: str, limit: float, curves: Sequence[Curve]
+    ) -> Iterator[Row]:
+        for curve in curves:
+            if self._has(system, rate, curve.conditions):
+                n_trials = self._cells[system, curve.conditions[-1]].n_target
+                yield breaking_point(
+                    curve, self._own(system, rate, curve.conditions), limit, n_trials
+                )
+
+    def _treatment(self, system: str, baseline: str) -> Iterator[Row]:
+        for metric in (EER, LOCKOUT):
+            if self._has(system, metric, self._scope) and self._has(baseline, metric, self._scope):
+                rows = self._duel(system, baseline, metric).table.drop(columns="p_value")
+                mean = self._mean_difference(system, baseline, metric) | {"condition": ""}
+                for row in (mean, *rows.to_dict("records")):
+                    row["baseline_value"] = row.pop("other_value")
+                    yield {"metric": metric, **row}  # type: ignore[dict-item]
+
+    def _leaderboard(self) -> Iterator[Row]:
+        """Systems are ordered by their paired wins, which failing on hard trials cannot gain."""
+        metric, systems = self._criteria.rank_by, self._systems
+        sign = 1 if declared_metrics()[metric].lower_is_better else -1
+        wins = dict.fromkeys(systems.index, 0)
+        apart = set()
+        for pair in combinations(systems.index, 2):
+            found = self._mean_difference(*pair, metric)
+            if abs(found["difference"]) > ROUNDING:
+                wins[pair[int(sign * found["difference"] > 0)]] += 1
+            if found["significant"]:
+                apart.add(frozenset(pair))
+        rows = self._frames[tables.METRICS]
+        failed = rows[rows.selection == ""].groupby("system").n_failed.sum()
+        ranked = sorted(wins, key=lambda s: (systems.told_condition[s], -wins[s], failed[s]))
+        for place, system in enumerate(ranked, 1):
+            row = dict(systems.loc[system].drop(["label", "baseline"]))
+            row |= {"rank": place, "n_failed": int(failed[system])}
+            row |= {"tied_with_best": frozenset([system, ranked[0]]) not in apart}
+            for name in dict.fromkeys([EER, LOCKOUT, metric]):
+                if self._has(system, name, ["clean", *self._scope]):
+                    row |= self._summary(system, name)
+            yield row
+
+    def _summary(self, system: str, name: str) -> Row:
+        metric, values = declared_metrics()[name], self._own(system, name, self._scope)
+        worst = int((values[:, 0] if metric.lower_is_better else -values[:, 0]).argmax())
+        clean = self._cells[system, "clean"]
+        sizes = {"targets": clean.n_target, "non-targets": clean.n_nontarget, None: None}
+        figures = {
+            "clean": clean.resamples[name],
+            "mean": self._mean(values),
+            "worst": values[worst],
+        }
+        stem = "" if name == EER else f"{name.removesuffix('_pct')}_"
+        row: Row = {f"worst_{stem}condition": self._scope[worst]}
+        for scope, resampled in figures.items():
+            row |= with_interval(f"{scope}_{name}", resampled, sizes[metric.rate_of])
+        return row

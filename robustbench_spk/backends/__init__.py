@@ -10,9 +10,13 @@ BACKENDS = Registry(
     {
         "cosine": Entry(f"{_HERE}.cosine:Cosine", "cosine similarity; the default without --train"),
         "centered-cosine": Entry(
-            f"{_HERE}.cosine:CenteredCosine", "less the training mean; the default with --train"
+            f"{_HERE}.cosine:CenteredCosine",
+            "less the training mean; the default with --train",
+            "centred cosine",
         ),
-        "plda": Entry(f"{_HERE}.plda:Plda", "LDA and two-covariance PLDA; plda:multi adds stress"),
+        "plda": Entry(
+            f"{_HERE}.plda:Plda", "LDA and two-covariance PLDA; plda:multi adds stress", "PLDA"
+        ),
     },
 )
 
@@ -20,12 +24,16 @@ NORMS = Registry(
     "score normalisation",
     "norms",
     {
-        "z": Entry(f"{_HERE}.norms:ZNorm", "by the enrolment's scores against a cohort"),
-        "t": Entry(f"{_HERE}.norms:TNorm", "by the test clip's scores against a cohort"),
-        "zt": Entry(f"{_HERE}.norms:ZtNorm", "Z, then T with a Z-normalised cohort"),
-        "s": Entry(f"{_HERE}.norms:SNorm", "the mean of Z and T"),
-        "as": Entry(f"{_HERE}.norms:AdaptiveSNorm", "S over the closest cohort members"),
-        "h": Entry(f"{_HERE}.norms:HNorm", "Z with a cohort heard through the test's channel"),
-        "cdf": Entry(f"{_HERE}.norms:CdfNorm", "the normal CDF of the enrolment's cohort scores"),
+        "z": Entry(f"{_HERE}.norms:ZNorm", "by the enrolment's scores against a cohort", "Z-norm"),
+        "t": Entry(f"{_HERE}.norms:TNorm", "by the test clip's scores against a cohort", "T-norm"),
+        "zt": Entry(f"{_HERE}.norms:ZtNorm", "Z, then T with a Z-normalised cohort", "ZT-norm"),
+        "s": Entry(f"{_HERE}.norms:SNorm", "the mean of Z and T", "S-norm"),
+        "as": Entry(f"{_HERE}.norms:AdaptiveSNorm", "S over the closest cohort members", "AS-norm"),
+        "h": Entry(
+            f"{_HERE}.norms:HNorm", "Z with a cohort heard through the test's channel", "H-norm"
+        ),
+        "cdf": Entry(
+            f"{_HERE}.norms:CdfNorm", "the normal CDF of the enrolment's cohort scores", "CDF-norm"
+        ),
     },
 )

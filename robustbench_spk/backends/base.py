@@ -1,15 +1,12 @@
 """What a back end is."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 
-from robustbench_spk.core.parts import Items, Part, State
+from robustbench_spk.core.parts import Items, Stage, State
 from robustbench_spk.core.records import Floats, Indices
-
-Training = Literal["none", "clean", "multi"]
-"""What a part is fitted on: nothing, clean training clips, or those and degraded ones."""
 
 Scores = dict[str, Floats]
 """One value per trial under "score", and any further named scores."""
@@ -17,17 +14,16 @@ Scores = dict[str, Floats]
 _CELLS_AT_ONCE = 4_000_000
 
 
-class Backend(Part):
-    """Fit on other speakers, enrol all speakers at once, score index pairs."""
+class Backend(Stage):
+    """The stage that turns features into scores.
+
+    It is fitted on other speakers, enrols all speakers at once, and scores pairs of indices.
+    """
 
     closed_set: ClassVar[bool] = False
     """Trains on the enrolled speakers together, and so needs a split of their files."""
     slow: ClassVar[bool] = False
     """Its scores are worth caching."""
-
-    @property
-    def trains_on(self) -> Training:
-        return "none"
 
     def fit(self, data: Items) -> State:
         return {}

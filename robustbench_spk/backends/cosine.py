@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from robustbench_spk.backends.base import Backend, Scores, Training, paired_dots, unit
-from robustbench_spk.core.parts import Items, State
+from robustbench_spk.backends.base import Backend, Scores, paired_dots, unit
+from robustbench_spk.core.parts import Items, State, Training
 from robustbench_spk.core.records import Floats, Indices
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from pydantic import Field
 from scipy.special import ndtr
 
-from robustbench_spk.backends.base import Backend, Training, score_matrix
+from robustbench_spk.backends.base import Backend, score_matrix
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.fingerprints import fingerprint
-from robustbench_spk.core.parts import Items, Part, State
+from robustbench_spk.core.parts import Items, Stage, State, Training
 from robustbench_spk.core.records import Floats, Indices
 
 LEAST_COHORT = 5
@@ -21,6 +21,8 @@ LEAST_COHORT = 5
 
 @dataclass
 class Cohort:
+    """Training clips, with the fitted back end that scores against them."""
+
     backend: Backend
     state: State
     items: Items
@@ -68,18 +70,23 @@ def _standardised(scores: Floats, cohort_scores: Floats, owner: Indices) -> Floa
     return (scores - cohort_scores.mean(axis=1)[owner]) / np.where(deviation, deviation, 1)[owner]
 
 
-class Norm(Part):
-    trains_on: ClassVar[Training] = "clean"
+class Norm(Stage):
+    """A score stage: it standardises scores by those against up to `cohort` training clips."""
+
     enrols_cohort: ClassVar[bool] = False
 
     cohort: int = Field(300, ge=LEAST_COHORT)
+
+    @property
+    def trains_on(self) -> Training:
+        return "clean"
 
     def choose(self, data: Items) -> Items:
         """Up to `cohort` clips, taking every speaker once before any twice."""
         turns: Counter[tuple[str, str]] = Counter()
         by_channel: dict[str, list[tuple[int, str, int]]] = {}
         for index in sorted(range(len(data)), key=lambda i: fingerprint(data.names[i])):
-            channel = data.channels[index] if self.trains_on == "multi" else ""
+            channel = data.channels[index] if self.trains_on == "matched" else ""
             turns[channel, data.speakers[index]] += 1
             place = (turns[channel, data.speakers[index]], fingerprint(data.speakers[index]), index)
             by_channel.setdefault(channel, []).append(place)
@@ -145,7 +152,9 @@ class AdaptiveSNorm(SNorm):
 class HNorm(Norm):
     """A channel is the stress condition together with the manifest's `channel` label."""
 
-    trains_on = "multi"
+    @property
+    def trains_on(self) -> Training:
+        return "matched"
 
     def apply(self, raw: Scored, cohort: Cohort) -> Floats:
         normalised = np.empty(len(raw.scores))

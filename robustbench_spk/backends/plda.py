@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 from scipy.linalg import eigh
 
-from robustbench_spk.backends.base import Backend, Scores, Training, paired_dots, unit
+from robustbench_spk.backends.base import Backend, Scores, paired_dots, unit
 from robustbench_spk.core.covariance import shrunk_covariance
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.grouping import group_means
-from robustbench_spk.core.parts import Items, State, codes
+from robustbench_spk.core.parts import Items, State, Training, codes
 from robustbench_spk.core.records import Floats, Indices
 
 

@@ -1,4 +1,4 @@
-"""The command line: parse, call the API, print."""
+"""The command line: parse, call a command, print."""
 
 import io
 import os
@@ -17,7 +17,12 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except UserError as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {error.message}", file=sys.stderr)
+        sys.exit(2)
+    except MemoryError:
+        print(
+            "Error: the machine ran out of memory. Lower --workers, or free some.", file=sys.stderr
+        )
         sys.exit(2)
     except OSError as error:
         print(

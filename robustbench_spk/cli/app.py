@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from robustbench_spk.cli import inspecting, reading, running, train
+from robustbench_spk.cli import comparing, inspecting, reading, running, train
 
 app = typer.Typer(
     help="Stress-test speaker recognition: EER curves with intervals, from one command.",
@@ -17,7 +17,7 @@ app = typer.Typer(
 
 for command in (running.demo, running.run, running.perturb, reading.score, reading.export):
     app.command()(command)
-for other in (reading.report, reading.compare, inspecting.check, train.train, inspecting.cache):
+for other in (reading.report, comparing.compare, inspecting.check, train.train, inspecting.cache):
     app.command()(other)
 app.command("list")(inspecting.list_names)
 

@@ -1,4 +1,4 @@
-"""Compensators: features in, features out."""
+"""Embedding stages, such as denoisers: embeddings in, embeddings out."""
 
 from robustbench_spk.core.registry import Entry, Registry
 
@@ -8,9 +8,15 @@ DENOISERS = Registry(
     "denoiser",
     "denoisers",
     {
-        "shift": Entry(f"{_HERE}.linear:Shift", "subtract the mean offset: the baseline"),
-        "imap": Entry(f"{_HERE}.linear:IMap", "the MAP estimate under Gaussian speech and noise"),
-        "dae": Entry(f"{_HERE}.autoencoder:Dae", "a residual denoising autoencoder"),
-        "stacked-dae": Entry(f"{_HERE}.autoencoder:StackedDae", "two such blocks in a row"),
+        "shift": Entry(
+            f"{_HERE}.linear:Shift", "subtract the mean offset: the baseline", "mean shift"
+        ),
+        "imap": Entry(
+            f"{_HERE}.linear:IMap", "the MAP estimate under Gaussian speech and noise", "i-MAP"
+        ),
+        "dae": Entry(f"{_HERE}.autoencoder:Dae", "a residual denoising autoencoder", "DAE"),
+        "stacked-dae": Entry(
+            f"{_HERE}.autoencoder:StackedDae", "two such blocks in a row", "stacked DAE"
+        ),
     },
 )

@@ -1,30 +1,78 @@
-"""What an embedding denoiser is."""
+"""What an embedding stage is, and the denoisers among them."""
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from robustbench_spk.core.parts import Part, State
+from robustbench_spk.core.parts import Stage, State, Training
 from robustbench_spk.core.records import Floats, Indices
+
+
+class EmbeddingStage(Stage):
+    """A stage between the front end and the back end: embeddings in, embeddings out.
+
+    >>> class Centre(EmbeddingStage):
+    ...     @property
+    ...     def trains_on(self):
+    ...         return "clean"
+    ...     def fit(self, data):
+    ...         return {"mean": data.stacked.mean(axis=0)}
+    ...     def apply(self, state, vectors):
+    ...         return vectors - state["mean"]
+    """
+
+    @property
+    def skips_clean_audio(self) -> bool:
+        """It is switched off for clips that were not degraded."""
+        return False
+
+    @property
+    def told_condition(self) -> bool:
+        return self.skips_clean_audio or super().told_condition
+
+    def fit(self, data: Any, /) -> State:
+        """`data` is what `trains_on` asks for: `Items`, or `Pairs`."""
+        return {}
+
+    @abstractmethod
+    def apply(self, state: State, vectors: Floats) -> Floats:
+        """(clips, size) to (clips, any size). A row's result must depend on that row alone."""
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """(pairs, dimension) embeddings of the same clips, degraded and clean."""
+    """Embeddings of the same clips, degraded and clean, each of shape (pairs, size)."""
 
     noisy: Floats
     clean: Floats
     speaker: Indices
 
 
-class Denoiser(Part):
-    """The regime says which conditions give the pairs: the tested one, all, or all other kinds."""
+_PAIRS: dict[str, Training] = {
+    "matched": "matched pairs",
+    "multi": "multi pairs",
+    "unseen": "unseen pairs",
+    "deployed": "multi pairs",
+}
+
+
+class Denoiser(EmbeddingStage):
+    """An embedding stage that estimates the clean embedding, and is fitted on `Pairs`.
+
+    The regime says which conditions give the pairs: the tested one, all, or all other kinds. These
+    three leave clean clips alone. `deployed` is the `multi` denoiser, applied to every clip.
+    """
 
     variant = "regime"
-    regime: Literal["matched", "multi", "unseen"] = "matched"
+    regime: Literal["matched", "multi", "unseen", "deployed"] = "matched"
+
+    @property
+    def trains_on(self) -> Training:
+        return _PAIRS[self.regime]
+
+    @property
+    def skips_clean_audio(self) -> bool:
+        return self.regime != "deployed"
 
     @abstractmethod
-    def fit(self, pairs: Pairs) -> State: ...
-
-    @abstractmethod
-    def apply(self, state: State, vectors: Floats) -> Floats: ...
+    def fit(self, pairs: Pairs, /) -> State: ...

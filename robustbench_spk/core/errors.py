@@ -17,8 +17,36 @@ _MACHINE_FAULT = re.compile(
 )
 
 
+# A flag with any value that follows it; or a command in backticks, which is left as it is.
+_FLAG = re.compile(r"`[^`]*`|(?<![\w'\"-])--([a-z][a-z-]*[a-z])(?: ([A-Z]+\b|[a-z]+[:-][\w:@-]+))?")
+
+
 class UserError(Exception):
-    """A mistake in the user's input. The message gives the cause and the remedy."""
+    """A mistake in the user's input. The message gives the cause and the remedy.
+
+    Messages are written with the command line's flags, which prints them as they are. In Python,
+    they name arguments instead.
+
+    >>> error = UserError("Add --train PATH, or leave out --pair-clips.")
+    >>> print(error)
+    Add train=PATH, or leave out `pair_clips`.
+    """
+
+    @property
+    def message(self) -> str:
+        return self.args[0]
+
+    def __str__(self) -> str:
+        return _FLAG.sub(_as_argument, self.message)
+
+
+def _as_argument(match: re.Match[str]) -> str:
+    if match[1] is None:
+        return match[0]
+    name, value = match[1].replace("-", "_"), match[2]
+    if value is None:
+        return f"`{name}`"
+    return f"{name}={value if value.isupper() else repr(value)}"
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

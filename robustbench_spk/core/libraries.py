@@ -20,5 +20,5 @@ def require(module: str, extra: str) -> ModuleType:
         raise UserError(
             f"{package} is installed but fails to import ({reason(error)}). The usual cause is a "
             "torchaudio or torchvision that was built for another torch. Reinstall them together: "
-            "pip install --force-reinstall torch torchaudio torchvision"
+            "`pip install --force-reinstall torch torchaudio torchvision`"
         ) from error

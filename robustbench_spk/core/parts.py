@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,19 @@ from robustbench_spk.core.text import Settings, validated
 
 State = dict[str, NDArray[Any]]
 """All that fitting produces: named numeric arrays."""
+
+Training = Literal[
+    "none", "clean", "matched", "multi", "matched pairs", "multi pairs", "unseen pairs"
+]
+"""What a stage is fitted on. It always gets that as the stages before it give it.
+
+- `clean`: the training clips, as `Items`.
+- `matched`: one draw of them under the tested condition.
+- `multi`: the clean ones, and one draw of each condition that the study fits on.
+- `matched pairs`: degraded and clean versions of the same clips, under the tested condition.
+- `multi pairs`: the same under all conditions that the study fits on.
+- `unseen pairs`: the same under those that share no kind of stress with the tested one.
+"""
 
 _LAST_SETTING = re.compile(r",\s*([\w-]+)\s*=\s*([^,=]*)$")
 
@@ -34,7 +47,25 @@ class Part(Settings):
         return fingerprint(kind, self.version, self.model_dump(mode="json"))
 
 
+class Stage(Part):
+    """A step of a system's pipeline. It says what it is fitted on, and the evaluator brings that."""
+
+    @property
+    def trains_on(self) -> Training:
+        return "none"
+
+    @property
+    def told_condition(self) -> bool:
+        """It relies on knowing how a clip was degraded, or whether, which no deployment knows."""
+        return self.trains_on in ("matched", "matched pairs", "unseen pairs")
+
+
 def split_settings(spec: str) -> tuple[str, dict[str, str]]:
+    """A spec's head, and the settings that follow it.
+
+    >>> split_settings("plda:multi,dimension=20")
+    ('plda:multi', {'dimension': '20'})
+    """
     settings: dict[str, str] = {}
     while match := _LAST_SETTING.search(spec):
         key = match[1].lower().replace("-", "_")
@@ -45,6 +76,7 @@ def split_settings(spec: str) -> tuple[str, dict[str, str]]:
 
 
 def build_part(registry: Registry, spec: str) -> Any:
+    """The registered part that a spec names, with its settings validated."""
     head, settings = split_settings(spec.lower())
     name, _, variant = head.partition(":")
     kind = registry.load(name)

@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+
+from robustbench_spk.core.fingerprints import array_fingerprint, fingerprint
 
 SAMPLE_RATE = 16_000
 
@@ -48,11 +51,11 @@ class Corpus:
     def __post_init__(self) -> None:
         object.__setattr__(self, "clips", tuple(sorted(self.clips, key=lambda clip: clip.id)))
 
-    @property
+    @cached_property
     def speakers(self) -> list[str]:
         return sorted({clip.speaker for clip in self.clips})
 
-    @property
+    @cached_property
     def speaker_index(self) -> Indices:
         """Each clip's position in `speakers`."""
         position = {speaker: index for index, speaker in enumerate(self.speakers)}
@@ -95,6 +98,16 @@ class Trials:
         enrolled = np.array([position[m.pop()] if len(m) == 1 else 0 for m in members], np.int32)
         return values, enrolled[self.enrol], codes[self.test_clips][self.test]
 
+    def within_session(self, corpus: Corpus) -> Flags:
+        """The target trials whose test clip shares a known session with a clip of the enrolment."""
+        session = [clip.label("session") for clip in corpus.clips]
+        enrolled = [{session[clip] for clip in clips} - {""} for clips in self.enrol_clips]
+        targets = np.flatnonzero(self.target)
+        sides = zip(self.enrol[targets], self.test_clips[self.test[targets]], strict=True)
+        within = np.zeros(len(self.target), dtype=bool)
+        within[targets] = [session[clip] in enrolled[enrolment] for enrolment, clip in sides]
+        return within
+
     def where(self, chosen: Flags) -> "Trials":
         """The chosen trials, without the enrolments and test clips that none of them uses."""
         enrolled, enrol = np.unique(self.enrol[chosen], return_inverse=True)
@@ -109,6 +122,14 @@ class Trials:
             self.target[chosen],
         )
 
-    @property
+    @cached_property
+    def order_fingerprint(self) -> str:
+        """Of the trials' clips, in the trials' order."""
+        tested = self.test_clips[self.test].astype(np.int32)
+        return fingerprint(
+            self.enrol_clips, array_fingerprint([self.enrol.astype(np.int32), tested])
+        )
+
+    @cached_property
     def enrolled_clips(self) -> list[int]:
         return sorted({clip for clips in self.enrol_clips for clip in clips})

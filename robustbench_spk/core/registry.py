@@ -10,8 +10,11 @@ from robustbench_spk.core.errors import UserError, reason, suggest
 
 @dataclass(frozen=True)
 class Entry:
+    """Where a part is (`MODULE:NAME`), a line about it, and its name in a sentence."""
+
     target: str
     summary: str
+    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,10 @@ class Registry:
             if point.name not in self.built_in
         }
         return self.built_in | plugins
+
+    def label(self, name: str) -> str:
+        """The name as a sentence gives it, such as "i-MAP" for `imap`."""
+        return self.built_in[name].label or name if name in self.built_in else name
 
     def load(self, name: str) -> Any:
         entry = self.built_in.get(name) or self.entries().get(name)

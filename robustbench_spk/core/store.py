@@ -5,8 +5,8 @@ import os
 import sqlite3
 import time
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _SCHEMA = """CREATE TABLE IF NOT EXISTS entries
     (key TEXT PRIMARY KEY, value BLOB, checksum INTEGER, written INTEGER)"""
+_INSERT = "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)"
 _KEEP_NEWEST = """DELETE FROM entries WHERE rowid IN (SELECT rowid FROM (
     SELECT rowid, sum(length(value) + 2 * length(key) + 32) OVER (ORDER BY rowid DESC) AS newer
     FROM entries) WHERE newer > ?)"""
@@ -37,6 +38,8 @@ def _checksum(key: str, value: bytes) -> int:
 
 @dataclass(frozen=True)
 class Store:
+    """The cache in a folder. It holds no connection, so threads and processes can share it."""
+
     folder: Path
 
     @classmethod
@@ -50,24 +53,26 @@ class Store:
 
     def get(self, keys: Iterable[str]) -> dict[str, bytes]:
         """The values that are present and intact."""
-        keys = list(keys)
-        found = {}
-        with self._connection() as db:
-            for start in range(0, len(keys), _KEYS_PER_QUERY):
-                part = keys[start : start + _KEYS_PER_QUERY]
+        wanted = list(keys)
+
+        def select(db: sqlite3.Connection) -> dict[str, bytes]:
+            found = {}
+            for start in range(0, len(wanted), _KEYS_PER_QUERY):
+                part = wanted[start : start + _KEYS_PER_QUERY]
                 marks = ",".join("?" * len(part))
                 query = f"SELECT key, value, checksum FROM entries WHERE key IN ({marks})"
                 for key, value, checksum in db.execute(query, part):
                     if isinstance(value, bytes) and _checksum(key, value) == checksum:
                         found[key] = value
-        return found
+            return found
+
+        return self._transact(select)
 
     def put(self, values: Mapping[str, bytes]) -> None:
         if values:
             now = int(time.time())
             rows = [(key, value, _checksum(key, value), now) for key, value in values.items()]
-            with self._connection() as db:
-                db.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", rows)
+            self._transact(lambda db: db.executemany(_INSERT, rows))
 
     def remembered(self, key: str, compute: Callable[[], T]) -> T:
         """A JSON value, computed once."""
@@ -87,15 +92,13 @@ class Store:
 
     def usage(self) -> tuple[int, int]:
         """The number of entries, and the size of the file in bytes."""
-        with self._connection() as db:
-            return db.execute("SELECT count(*) FROM entries").fetchone()[
-                0
-            ], self.file.stat().st_size
-        return 0, 0
+        entries = self._transact(lambda db: db.execute("SELECT count(*) FROM entries").fetchone())
+        return entries[0], self.file.stat().st_size
 
     def prune(self, older_than_days: float | None, most_bytes: float | None) -> None:
         """Drop entries written before a day, then the oldest until the rest fit."""
-        with self._connection() as db:
+
+        def delete(db: sqlite3.Connection) -> None:
             if older_than_days is not None:
                 cutoff = time.time() - 86_400 * older_than_days
                 db.execute("DELETE FROM entries WHERE written <= ?", [cutoff])
@@ -104,32 +107,24 @@ class Store:
             db.commit()
             db.execute("VACUUM")
 
-    @contextmanager
-    def _connection(self) -> Iterator[sqlite3.Connection]:
+        self._transact(delete)
+
+    def _transact(self, work: Callable[[sqlite3.Connection], T], may_start_anew: bool = True) -> T:
+        """Do some work in one transaction. A damaged file is replaced by an empty one, once."""
         self.folder.mkdir(parents=True, exist_ok=True)
-        with closing(sqlite3.connect(":memory:")) as stand_in:
-            db = stand_in
-            try:
-                db = sqlite3.connect(self.file, timeout=120)
+        try:
+            with closing(sqlite3.connect(self.file, timeout=120)) as db, db:
                 db.execute("PRAGMA synchronous = OFF")  # The checksums catch torn writes.
                 db.execute(_SCHEMA)
-            except sqlite3.DatabaseError as error:
-                db.close()
-                self._discard_if_damaged(error)
-                db = stand_in
-                db.execute(_SCHEMA)
-            try:
-                with closing(db), db:
-                    yield db
-            except sqlite3.DatabaseError as error:
-                self._discard_if_damaged(error)
-
-    def _discard_if_damaged(self, error: sqlite3.DatabaseError) -> None:
-        damage = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-        if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in damage:
-            raise UserError(
-                f"The cache '{self.file}' cannot be used ({error}). Free some space or choose "
-                "another folder with --cache, then repeat the command."
-            ) from error
+                return work(db)
+        except sqlite3.DatabaseError as error:
+            # Python itself raises, with no code, on text that is not UTF-8.
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+            if code not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or not may_start_anew:
+                raise UserError(
+                    f"The cache '{self.file}' cannot be used ({error}). Free some space or choose "
+                    "another folder with --cache, then repeat the command."
+                ) from error
         notice(f"The cache '{self.file}' is damaged; its contents will be computed again.")
         self.file.unlink(missing_ok=True)
+        return self._transact(work, may_start_anew=False)

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from bs4.dammit import UnicodeDammit
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from robustbench_spk.core.errors import UserError, existing, suggest
@@ -28,6 +27,8 @@ S = TypeVar("S", bound=BaseModel)
 
 def read_text(path: str | Path, what: str, limit: int = MAX_TEXT_BYTES) -> str:
     """The file's text, with every line ending in a line feed."""
+    from bs4.dammit import UnicodeDammit  # Too slow to load for `--help`.
+
     path = existing(path, what)
     if path.is_dir():
         raise UserError(f"The {what} '{path}' is a folder. Name a file.")
@@ -71,16 +72,22 @@ def read_yaml(path: str | Path, what: str) -> dict[str, Any]:
 
 
 def validated(model: type[S], values: dict[str, Any], where: str) -> S:
+    """The settings, or an error that starts with `where` and lists every problem."""
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        problems = []
-        for found in error.errors():
-            key = ".".join(str(part) for part in found["loc"])
-            if found["type"] == "extra_forbidden":
-                hint = suggest(key, model.model_fields) if len(found["loc"]) == 1 else ""
-                problems.append(f"'{key}' is not a setting.{hint}")
-            else:
-                message = found["msg"].removeprefix("Value error, ")
-                problems.append(f"'{key}': {message}." if key else f"{message}.")
-        raise UserError(f"{where}: {' '.join(problems)}") from error
+        raise UserError(f"{where}: {problems(error, model)}") from error
+
+
+def problems(error: ValidationError, model: type[BaseModel]) -> str:
+    """A sentence for each setting that is wrong."""
+    sentences = {}
+    for found in error.errors():
+        key = ".".join(str(part) for part in found["loc"])
+        if found["type"] == "extra_forbidden":
+            hint = suggest(key, model.model_fields) if len(found["loc"]) == 1 else ""
+            sentences[key] = f"'{key}' is not a setting.{hint}"
+        else:
+            message = found["msg"].removeprefix("Value error, ")
+            sentences[key] = f"'{key}': {message}." if key else f"{message}."
+    return " ".join(sentences.values())

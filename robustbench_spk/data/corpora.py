@@ -6,6 +6,7 @@ from robustbench_spk.core.errors import UserError, existing, some
 from robustbench_spk.core.files import bundled
 from robustbench_spk.core.records import Corpus
 from robustbench_spk.data.downloads import librispeech
+from robustbench_spk.data.inline import InlineManifest
 from robustbench_spk.data.kaldi import read_kaldi
 from robustbench_spk.data.lhotse import is_lhotse, read_lhotse
 from robustbench_spk.data.manifest import read_manifest
@@ -17,8 +18,10 @@ _OWN_MANIFESTS = ("manifest.csv", "manifest.tsv", "manifest.jsonl", "validated.t
 _OTHER_MANIFESTS = ("*cuts*.json*", "*supervisions*.json*", "*/validated.tsv")
 
 
-def load_corpus(source: str | Path, cache: Path) -> Corpus:
-    """`cache` is where downloads go."""
+def load_corpus(source: str | Path | InlineManifest, cache: Path) -> Corpus:
+    """The corpus that a path, a name or a data frame holds. `cache` is where downloads go."""
+    if isinstance(source, InlineManifest):
+        return Corpus("data frame", read_manifest(source.folder / "data frame", source.text).clips)
     kind, _, name = str(source).partition(":")
     if kind == "librispeech" and name:
         return Corpus(str(source), read_tree(librispeech(name, cache)).clips)

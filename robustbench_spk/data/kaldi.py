@@ -53,7 +53,7 @@ def decode_only(command: str, folder: Path) -> AudioRef:
         plain = command.replace("2>/dev/null", "").strip().removesuffix("|")
         program, *words = shlex.split(plain)
     except ValueError as error:
-        raise UserError(f"The command {command!r} cannot be read: {error}.") from error
+        raise UserError(f"The command `{command}` cannot be read: {error}.") from error
     program = Path(program).name
     remedy = "Commands are never run: write the audio to files and list those."
     if program not in _HARMLESS:
@@ -74,7 +74,7 @@ def decode_only(command: str, folder: Path) -> AudioRef:
     if len(rest) != 1 or rest[0].startswith("-") or "://" in rest[0]:
         raise UserError(
             f"In '{folder}', the '{program}' command does more than decode one file: "
-            f"{command!r}. {remedy}"
+            f"`{command}`. {remedy}"
         )
     return AudioRef(located(rest[0], folder), channel=channel)
 

@@ -10,7 +10,7 @@ from robustbench_spk.core.records import AudioRef, Clip, Corpus
 from robustbench_spk.core.text import MAX_TEXT_BYTES, read_text
 from robustbench_spk.data.kaldi import decode_only, located
 from robustbench_spk.data.rows import make_clip, make_corpus
-from robustbench_spk.data.tables import json_objects
+from robustbench_spk.data.text_tables import json_objects
 
 Record = dict[str, Any]
 

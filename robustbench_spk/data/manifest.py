@@ -1,5 +1,7 @@
 """Manifests: CSV, TSV or JSON Lines with a row per clip. Common Voice's TSVs are of this kind."""
 
+import csv
+import io
 import os
 import re
 from collections.abc import Iterator
@@ -8,8 +10,9 @@ from pathlib import Path
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.records import AudioRef, Corpus
 from robustbench_spk.core.text import read_text
+from robustbench_spk.data.inline import InlineManifest
 from robustbench_spk.data.rows import make_clip, make_corpus, seconds
-from robustbench_spk.data.tables import Row, canonical, json_objects, read_table
+from robustbench_spk.data.text_tables import Row, canonical, json_objects, read_table
 
 SYNONYMS = {
     "path": (
@@ -46,11 +49,13 @@ _NOT_SECONDS = 50
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 
 
-def read_manifest(path: Path) -> Corpus:
+def read_manifest(path: Path, text: str | None = None) -> Corpus:
+    """The corpus in a manifest file, or in `text` as if that file held it."""
+    text = read_text(path, "manifest") if text is None else text
     if path.suffix.lower() in (".jsonl", ".json", ".ndjson"):
-        rows = list(_json_rows(path))
+        rows = list(_json_rows(path, text))
     else:
-        rows = list(read_table(path, "manifest", SYNONYMS, _REQUIRED))
+        rows = list(read_table(path, text, "manifest", SYNONYMS, _REQUIRED))
     for number, row in rows:
         if missing := [name for name in _REQUIRED if not row.get(name)]:
             raise UserError(f"Line {number} of '{path}' has no {missing[0]}. Fill it in.")
@@ -107,9 +112,28 @@ def _audio(file: Path, row: Row, where: str) -> AudioRef:
     return AudioRef(file, start, end)
 
 
-def _json_rows(path: Path) -> Iterator[tuple[int, Row]]:
-    for number, item in json_objects(path, read_text(path, "manifest")):
+def _json_rows(path: Path, text: str) -> Iterator[tuple[int, Row]]:
+    for number, item in json_objects(path, text):
         values = [
             "" if isinstance(v, dict | list | None) else str(v).strip() for v in item.values()
         ]
         yield number, dict(zip(canonical(list(item), SYNONYMS), values, strict=True))
+
+
+def manifest_text(frame: InlineManifest) -> str:
+    """A data frame's manifest as CSV that can lie in any folder, with the same ids."""
+    clips = read_manifest(frame.folder / "data frame", frame.text).clips
+    rows = [
+        {"id": clip.id, "path": clip.audio.path, "speaker": clip.speaker, **clip.labels}
+        | (
+            {"start": clip.audio.start, "end": clip.audio.end}
+            if clip.audio.start or clip.audio.end
+            else {}
+        )
+        for clip in clips
+    ]
+    text = io.StringIO()
+    table = csv.DictWriter(text, list(dict.fromkeys(name for row in rows for name in row)))
+    table.writeheader()
+    table.writerows(rows)
+    return text.getvalue()

@@ -13,7 +13,7 @@ from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.progress import notice
 from robustbench_spk.core.records import Floats, Indices
 from robustbench_spk.core.text import read_text
-from robustbench_spk.data.tables import SEPARATORS, canonical, split_line
+from robustbench_spk.data.text_tables import SEPARATORS, canonical, split_line
 
 MAX_TRIALS = 50_000_000
 _SAMPLE = 1000
@@ -50,7 +50,7 @@ class ValueKind:
 
 
 @dataclass(frozen=True)
-class Pairs:
+class PairList:
     enrol_names: list[str]
     test_names: list[str]
     enrol: Indices
@@ -71,7 +71,7 @@ class _Layout:
     width: int
 
 
-def read_pairs(path: Path, kind: ValueKind) -> Pairs:
+def read_pairs(path: Path, kind: ValueKind) -> PairList:
     text = read_text(path, kind.file)
     if text.count("\n") > MAX_TRIALS:
         raise UserError(f"'{path}' has more than the limit of {MAX_TRIALS:,} lines. Split it.")
@@ -105,7 +105,9 @@ def read_pairs(path: Path, kind: ValueKind) -> Pairs:
         if any(word in enrol_at or word in test_at for word in words):
             raise _bad_line(path, number, line, kind)
         notice(f"Line {number} of '{path}' is taken as a heading: {line.strip()[:80]!r}")
-    return Pairs(list(enrol_at), list(test_at), np.array(enrol), np.array(test), np.array(values))
+    return PairList(
+        list(enrol_at), list(test_at), np.array(enrol), np.array(test), np.array(values)
+    )
 
 
 def _bad_line(path: Path, number: int, line: str, kind: ValueKind) -> UserError:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from robustbench_spk.core.errors import UserError, some, suggest
 from robustbench_spk.core.records import AudioRef, Clip, Corpus
-from robustbench_spk.data.tables import Row, column_name
+from robustbench_spk.data.text_tables import Row, column_name
 
 _GENDERS = {
     **dict.fromkeys(["m", "male", "man", "male_masculine"], "m"),

@@ -9,7 +9,7 @@ import numpy as np
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.progress import notice
 from robustbench_spk.core.records import Floats, Indices
-from robustbench_spk.data.pair_files import Pairs, ValueKind, read_pairs
+from robustbench_spk.data.pair_files import PairList, ValueKind, read_pairs
 
 # Extractors that pad their batches give one trial slightly different scores.
 _SAME_SCORE = 1e-5
@@ -32,7 +32,7 @@ _SCORE = ValueKind(
 )
 
 
-def read_scores(path: Path, trials: Pairs, clip_of: Callable[[str], object] = str) -> Floats:
+def read_scores(path: Path, trials: PairList, clip_of: Callable[[str], object] = str) -> Floats:
     """One score for each trial, in the trials' order. Names with equal `clip_of` are the same."""
     scored = read_pairs(path, _SCORE)
     enrol = _positions(scored.enrol_names, trials.enrol_names, clip_of)[scored.enrol]
@@ -64,7 +64,7 @@ def _positions(names: list[str], among: list[str], key: Callable[[str], object] 
     return np.array([position.get(key(name), -1) for name in names], dtype=np.int64)
 
 
-def infer_speakers(trials: Pairs) -> tuple[Indices, Indices]:
+def infer_speakers(trials: PairList) -> tuple[Indices, Indices]:
     """The speaker on each side of each trial, where no manifest says so.
 
     A name's first folder or prefix is its speaker if that agrees with every label. Otherwise

@@ -9,7 +9,7 @@ from robustbench_spk.core.progress import notice
 from robustbench_spk.core.records import AudioRef, Clip, Corpus
 from robustbench_spk.core.text import read_text
 from robustbench_spk.data.rows import make_clip, make_corpus
-from robustbench_spk.data.tables import Row, read_table
+from robustbench_spk.data.text_tables import Row, read_table
 from robustbench_spk.dsp.audio import audio_files
 
 _VOXCELEB = {"speaker": ("voxceleb1_id", "voxceleb2_id"), "gender": ("sex",)}
@@ -58,7 +58,8 @@ def _librispeech(folder: Path, files: list[Path]) -> list[Clip]:
 
 def read_voxceleb_speakers(path: Path) -> dict[str, Row]:
     """The columns that describe a speaker, leaving out those that name the person."""
-    rows = read_table(path, "VoxCeleb metadata", _VOXCELEB, tuple(_VOXCELEB))
+    what = "VoxCeleb metadata"
+    rows = read_table(path, read_text(path, what), what, _VOXCELEB, tuple(_VOXCELEB))
     kept = ("gender", "nationality", "set")
     return {row["speaker"]: {key: row.get(key, "") for key in kept} for _, row in rows}
 

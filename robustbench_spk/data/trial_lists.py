@@ -12,7 +12,7 @@ from robustbench_spk.core.progress import notice
 from robustbench_spk.core.records import Corpus, Trials
 from robustbench_spk.core.text import read_text
 from robustbench_spk.data.kaldi import as_key
-from robustbench_spk.data.pair_files import LABELS, Pairs, ValueKind, read_pairs
+from robustbench_spk.data.pair_files import LABELS, PairList, ValueKind, read_pairs
 from robustbench_spk.dsp.audio import SUFFIXES
 
 _LABEL = ValueKind(
@@ -23,7 +23,7 @@ _LABEL = ValueKind(
 )
 
 
-def read_trial_list(path: Path) -> Pairs:
+def read_trial_list(path: Path) -> PairList:
     """The list as written; `values` is 1 for a target trial."""
     pairs = read_pairs(path, _LABEL)
     if pairs.values.min() == pairs.values.max():
@@ -110,7 +110,7 @@ def load_trials(path: Path, corpus: Corpus, enrolment_map: Path | None = None) -
     return trials
 
 
-def _check_against_speakers(path: Path, pairs: Pairs, trials: Trials, corpus: Corpus) -> None:
+def _check_against_speakers(path: Path, pairs: PairList, trials: Trials, corpus: Corpus) -> None:
     for name, clips in zip(trials.enrol_names, trials.enrol_clips, strict=True):
         if len(speakers := {corpus.clips[clip].speaker for clip in clips}) > 1:
             raise UserError(f"The enrolment '{name}' mixes the speakers {some(sorted(speakers))}.")

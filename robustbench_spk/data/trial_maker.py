@@ -89,3 +89,55 @@ def _sample(clips: Indices, accept: Accept, count: int, rng: np.random.Generator
     pairs = pairs[accept(pairs[:, 0], pairs[:, 1])]
     chosen = rng.choice(len(pairs), min(count, len(pairs)), replace=False)
     return rng.permuted(pairs[chosen], axis=1)
+
+
+def make_enrolment_trials(
+    corpus: Corpus, digests: Sequence[str], seed: int, limit: int, size: int
+) -> Trials:
+    """At most `limit` trials whose enrolments have `size` clips, under the rules of `make_trials`.
+
+    Each speaker's clips are dealt into enrolments, session by session. Every clip is a test.
+    """
+    speaker, gender = corpus.speaker_index, _codes(corpus, "gender")
+    session, rng = _codes(corpus, "session"), generator("trials", seed)
+    distinct = np.sort(np.unique(digests, return_index=True)[1])
+    enrolments: list[Indices] = []
+    targets = []
+    by_speaker = [distinct[positions] for _, positions in by_key(speaker[distinct])]
+    quota = max(1, int(limit * _TARGET_SHARE) // len(by_speaker))
+    for clips in by_speaker:
+        shuffled = rng.permutation(clips)
+        ordered = shuffled[np.argsort(session[shuffled], kind="stable")]
+        groups = ordered[: len(ordered) // size * size].reshape(-1, size)
+        crossing = [clips[~np.isin(session[clips], [0, *session[group]])] for group in groups]
+        others = [np.setdiff1d(clips, group) for group in groups]
+        tests = crossing if any(map(len, crossing)) else others
+        own = [(len(enrolments) + row, clip) for row, some in enumerate(tests) for clip in some]
+        enrolments += list(np.sort(groups, axis=1))
+        targets += [own[index] for index in rng.permutation(len(own))[:quota]]
+    if not targets or len(by_speaker) < 2:
+        raise UserError(
+            f"No trials can be made from '{corpus.name}' with --enrol-clips {size}. It needs two "
+            f"speakers or more, and one of them with {size + 1} different clips."
+        )
+    first = np.array([clips[0] for clips in enrolments])
+    if few := len(by_speaker) - len(np.unique(speaker[first])):
+        notice(f"{few} speakers have fewer than {size} clips, and serve as impostors only.")
+    cells = len(first) * len(distinct)
+    tried = rng.choice(cells, min(cells, 10 * limit), replace=False)
+    enrol, test = tried // len(distinct), distinct[tried % len(distinct)]
+    impostor = speaker[first[enrol]] != speaker[test]
+    matched = impostor & (gender[first[enrol]] == gender[test])
+    kept = np.flatnonzero(matched if matched.any() else impostor)[: max(1, limit - len(targets))]
+    pairs = np.unique(np.vstack([targets, np.c_[enrol[kept], test[kept]]]), axis=0)
+    ids = [clip.id for clip in corpus.clips]
+    every = Trials(
+        enrol_names=[f"{ids[clip]}+{size - 1}" for clip in first],
+        enrol_clips=[tuple(clips.tolist()) for clips in enrolments],
+        test_names=ids,
+        test_clips=np.arange(len(ids)),
+        enrol=pairs[:, 0],
+        test=pairs[:, 1],
+        target=speaker[first[pairs[:, 0]]] == speaker[pairs[:, 1]],
+    )
+    return every.where(np.ones(len(pairs), dtype=bool))

@@ -80,9 +80,6 @@ class FrontEnd(ABC):
     @abstractmethod
     def load(self, runtime: Runtime) -> Extract: ...
 
-    def check_coverage(self, versions: Mapping[str, str]) -> None:  # noqa: B027
-        """Refuse, before any work, audio that cannot be served: keys mapped to descriptions."""
-
 
 def forbid_tf32() -> None:
     """Keep float32 exact on NVIDIA cards. cuDNN allows TF32, and SpeechBrain's import does too."""

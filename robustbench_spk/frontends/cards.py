@@ -7,7 +7,11 @@ _UNKNOWN = "not stated"
 
 
 class Card(Settings):
-    """`languages` lists those of the training data, where they are known."""
+    """A model's description.
+
+    `languages` lists those of the training data, and `trained_with` the families of stress that
+    training heard, where they are known.
+    """
 
     architecture: str = _UNKNOWN
     sample_rate: int = SAMPLE_RATE
@@ -16,3 +20,4 @@ class Card(Settings):
     source: str = _UNKNOWN
     languages: tuple[str, ...] = ()
     augmentation: str = _UNKNOWN
+    trained_with: tuple[str, ...] = ()

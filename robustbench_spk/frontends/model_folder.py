@@ -2,43 +2,16 @@
 
 import json
 from pathlib import Path
-from typing import Any, Literal
-
-from pydantic import Field, model_validator
+from typing import Any
 
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.text import Settings, read_text, validated
+from robustbench_spk.frontends.architecture import Architecture
 from robustbench_spk.frontends.cards import Card
 from robustbench_spk.frontends.training_record import TrainingRecord
 
 FORMAT = 2
 DESCRIPTION, WEIGHTS = "model.json", "model.safetensors"
-
-
-class Architecture(Settings):
-    """An extractor's network and its input. The defaults are those that format 1 implies.
-
-    `width` is the TDNN's channels, or those of the ResNet's first stage. Energies more than
-    `range_db` under the clip's peak are raised to that level, so that digital silence and the holes
-    that codecs leave do not dominate. `remove` says what is then subtracted from the log energies:
-    their mean, the log of the clip's power, or each band's mean.
-    """
-
-    kind: Literal["tdnn", "resnet"]
-    width: int = Field(ge=2, le=2048)
-    bands: int = Field(64, ge=8, le=128)
-    top_hz: float = Field(8000, ge=2000, le=8000)
-    cepstra: int | None = Field(None, ge=4)
-    stem_stride: int = Field(2, ge=1, le=2)
-    dimension: int = Field(192, ge=2, le=2048)
-    remove: Literal["level", "power", "band-means"] = "level"
-    range_db: float | None = Field(None, ge=20)
-
-    @model_validator(mode="after")
-    def _cepstra_fit(self) -> "Architecture":
-        if self.cepstra and self.cepstra > self.bands:
-            raise ValueError("there cannot be more cepstra than bands")
-        return self
 
 
 class Description(Settings):

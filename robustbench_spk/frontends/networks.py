@@ -8,7 +8,7 @@ from scipy.fft import dct
 from torch import Tensor, nn
 
 from robustbench_spk.dsp.fbank import FilterBank
-from robustbench_spk.frontends.model_folder import Architecture
+from robustbench_spk.frontends.architecture import Architecture
 
 _TDNN_CONTEXTS = ((5, 1), (3, 2), (3, 3), (1, 1), (1, 1))
 _RESNET_BLOCKS = (3, 4, 6, 3)

@@ -25,7 +25,8 @@ def _loads_recorded() -> Iterator[set[int]]:
     import torch
     from speechbrain.utils.checkpoints import DEFAULT_TRANSFER_HOOKS
 
-    transfer, loaded = DEFAULT_TRANSFER_HOOKS[torch.nn.Module], set()
+    transfer = DEFAULT_TRANSFER_HOOKS[torch.nn.Module]
+    loaded: set[int] = set()
 
     def record(module: torch.nn.Module, keys: Any) -> None:
         tensors = module.state_dict(keep_vars=True)

@@ -1,1 +1,22 @@
 """Error rates and their intervals, computed from scores alone."""
+
+from robustbench_spk.core.registry import Entry, Registry
+
+_HERE = "robustbench_spk.metrics.definitions"
+
+METRICS = Registry(
+    "metric",
+    "metrics",
+    {
+        "eer_pct": Entry(f"{_HERE}:EER", "the equal error rate"),
+        "min_dcf": Entry(f"{_HERE}:MIN_DCF", "the least detection cost"),
+        "lockout_pct": Entry(f"{_HERE}:LOCKOUT", "misses at the threshold for --far"),
+        "intrusion_pct": Entry(f"{_HERE}:INTRUSION", "false accepts at that threshold"),
+        "miss_pct": Entry(f"{_HERE}:MISS", "misses at the threshold of the clean EER"),
+        "false_accept_pct": Entry(f"{_HERE}:FALSE_ACCEPT", "false accepts at that threshold"),
+        "act_dcf": Entry(f"{_HERE}:ACT_DCF", "the actual detection cost; needs --dev"),
+        "cllr": Entry(f"{_HERE}:CLLR", "the cost of log-likelihood ratios; needs --dev"),
+        "min_cllr": Entry(f"{_HERE}:MIN_CLLR", "the same at the best calibration; needs --dev"),
+    },
+)
+"""By column name. Every run computes them all."""

@@ -1,41 +1,56 @@
-"""A bootstrap over speakers that respects both sides of a trial.
+"""A bootstrap over speakers, and over the recordings or rooms that a condition draws from.
 
 A resample draws the speakers with replacement. A target trial counts as often as its speaker was
-drawn, a non-target trial as often as the product of its two speakers' counts. Row 0 of every
-result is the sample itself, so one array holds an estimate and its resamples, and differences
-between such arrays are paired.
+drawn, a non-target trial as often as the product of its two speakers' counts. Where the sources of
+a stress are resampled too, that is multiplied by the count of the test clip's source.
+
+Element 0 of every result is the sample itself, so one array holds an estimate and its resamples,
+and differences between such arrays are paired.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
-from itertools import pairwise
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from robustbench_spk.core.fingerprints import generator
 from robustbench_spk.core.records import Flags, Floats, Indices
-from robustbench_spk.metrics.detection import crossing, cuts, detection_cost
 
 RESAMPLES = 1000
-_MOST_BLOCKS = 96
-_CELLS_AT_ONCE = 2_000_000
 
 
 @lru_cache(maxsize=4)
-def speaker_counts(n_speakers: int, resamples: int = RESAMPLES) -> Floats:
+def speaker_counts(n_speakers: int, *key: str) -> Floats:
     """(speakers, 1 + resamples): how often each speaker is drawn.
 
-    The study's seed stays out of this, so that any two runs on the same speakers are paired.
+    The study's seed stays out of this, so that any two runs on the same speakers are paired. A
+    `key` gives independent resamples, as another set of speakers needs.
     """
-    rng = generator("bootstrap")
-    drawn = rng.multinomial(n_speakers, np.full(n_speakers, 1 / n_speakers), resamples)
-    return np.ascontiguousarray(np.vstack([np.ones(n_speakers), drawn]).T, dtype=np.float32)
+    return _counts(n_speakers, n_speakers, generator("bootstrap", *key))
+
+
+def source_counts(n_sources: int, *key: str) -> Floats:
+    """(sources, 1 + resamples): the weight of each recording or room.
+
+    One fewer is drawn than there are (Rao and Wu 1988). Otherwise the handful of recordings that a
+    folder often holds would give too small a variance.
+    """
+    return _counts(n_sources, n_sources - 1, generator("bootstrap of sources", *key))
+
+
+def _counts(size: int, draws: int, rng: np.random.Generator) -> Floats:
+    drawn = rng.multinomial(draws, np.full(size, 1 / size), RESAMPLES) * (size / draws)
+    return np.ascontiguousarray(np.vstack([np.ones(size), drawn]).T, dtype=np.float32)
 
 
 def interval(values: Floats) -> tuple[float, float, float]:
-    """The estimate and its 95 % percentile interval, over the resamples that have a value."""
+    """The estimate and its 95 % percentile interval, over the resamples that have a value.
+
+    >>> interval(np.r_[50, 0:101])
+    (50.0, 2.5, 97.5)
+    """
     resampled = values[1:][np.isfinite(values[1:])]
     if len(resampled) == 0:
         return float(values[0]), np.nan, np.nan
@@ -44,104 +59,81 @@ def interval(values: Floats) -> tuple[float, float, float]:
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
-    """NaN where a resample holds nothing to divide by."""
+    """The quotient, and NaN where a resample holds nothing to divide by."""
     return numerator / np.where(denominator > 0, denominator, np.nan)
 
 
 @dataclass(frozen=True)
 class Bootstrap:
-    """The speakers on the two sides of some trials, and the resampled counts of all speakers."""
+    """How often each of some trials counts in each resample.
 
-    one: Indices
-    other: Indices
-    counts: Floats
+    `enrol` and `test` give the speaker on each side of each trial, as a row of `counts`. A trial's
+    test side counts as often as row `unit` of `unit_counts` says. A unit is a speaker, or a speaker
+    together with a source of stress. `repeats` says how many draws of the same trials are pooled.
+    """
+
+    enrol: Indices
+    test: Indices
     target: Flags
+    counts: Floats
+    unit: Indices
+    unit_counts: Floats
+    repeats: int = 1
 
     @classmethod
-    def of(cls, one: Indices, other: Indices, n_speakers: int) -> "Bootstrap":
-        return cls(one, other, speaker_counts(n_speakers), one == other)
+    def of(
+        cls, enrol: Indices, test: Indices, n_speakers: int, *key: str, target: Flags | None = None
+    ) -> "Bootstrap":
+        """Over the speakers alone. Unless `target` says otherwise, equal speakers make a target."""
+        counts = speaker_counts(n_speakers, *key)
+        return cls(enrol, test, enrol == test if target is None else target, counts, test, counts)
+
+    @classmethod
+    def pooled(cls, parts: Sequence["Bootstrap"]) -> "Bootstrap":
+        """The same trials several times over, as under several draws or conditions."""
+        offsets = np.cumsum([0, *(len(part.unit_counts) for part in parts)])
+        return cls(
+            np.concatenate([part.enrol for part in parts]),
+            np.concatenate([part.test for part in parts]),
+            np.concatenate([part.target for part in parts]),
+            parts[0].counts,
+            np.concatenate([part.unit + offsets[index] for index, part in enumerate(parts)]),
+            np.vstack([part.unit_counts for part in parts]),
+            sum(part.repeats for part in parts),
+        )
+
+    def with_sources(self, source: Indices, weights: Floats) -> "Bootstrap":
+        """Trial `i` also counts as often as row `source[i]` of `weights` says."""
+        pairs, unit = np.unique(self.test * np.int64(len(weights)) + source, return_inverse=True)
+        speaker, row = np.divmod(pairs, len(weights))
+        return replace(self, unit=unit, unit_counts=self.counts[speaker] * weights[row])
 
     def subset(self, chosen: Flags | Indices | slice) -> "Bootstrap":
-        return Bootstrap(self.one[chosen], self.other[chosen], self.counts, self.target[chosen])
+        test = self.test[chosen]
+        unit = test if self.unit is self.test else self.unit[chosen]
+        return replace(
+            self, enrol=self.enrol[chosen], test=test, target=self.target[chosen], unit=unit
+        )
 
     def totals(self, values: Floats | Flags | None = None) -> tuple[Floats, Floats]:
         """Weighted sums of per-trial values (or of ones) over targets and over non-targets."""
-        size = len(self.counts)
-        values = np.ones(len(self.one)) if values is None else values.astype(float)
-        own = np.bincount(self.one[self.target], values[self.target], size)
+        n_units = len(self.unit_counts)
+        values = np.ones(len(self.enrol)) if values is None else values.astype(float)
+        by_unit = np.bincount(self.unit[self.target], values[self.target], n_units)
+        targets = by_unit[by_unit != 0] @ self.unit_counts[by_unit != 0]
+        # Over non-targets the sum is bilinear in the two sides' counts, so it is a sparse product.
         rest = ~self.target & (values != 0)
-        speakers, rows = np.unique(self.one[rest], return_inverse=True)
-        cells = (values[rest].astype(np.float32), (rows, self.other[rest]))
-        sums = csr_array(cells, (len(speakers), size)) @ self.counts
-        others = np.einsum("sr,sr->r", sums, self.counts[speakers], dtype=float)
-        return own[own != 0] @ self.counts[own != 0], others
-
-    @cached_property
-    def sizes(self) -> tuple[Floats, Floats]:
-        return self.totals()
+        speakers, rows = np.unique(self.enrol[rest], return_inverse=True)
+        cells = (values[rest].astype(np.float32), (rows, self.unit[rest]))
+        by_speaker = csr_array(cells, (len(speakers), n_units)) @ self.unit_counts
+        return targets, np.einsum("sr,sr->r", by_speaker, self.counts[speakers], dtype=float)
 
     def means(self, values: Floats | Flags) -> tuple[Floats, Floats]:
-        own, others = self.totals(values)
-        return ratio(own, self.sizes[0]), ratio(others, self.sizes[1])
+        """Weighted means of per-trial values over targets and over non-targets."""
+        sums, sizes = self.totals(values), self.totals()
+        return ratio(sums[0], sizes[0]), ratio(sums[1], sizes[1])
 
     def weights(self, resamples: Indices) -> Floats:
-        """(trials, resamples): how often each trial counts."""
-        counts = self.counts[:, resamples]
-        return counts[self.one] * np.where(self.target[:, None], 1, counts[self.other])
-
-
-class ResampledRoc:
-    """The exact EER and minDCF of every resample.
-
-    The sorted trials are cut into blocks whose totals come from one sparse product. Only blocks
-    that can hold a resample's answer are then walked trial by trial.
-    """
-
-    def __init__(self, scores: Floats, trials: Bootstrap) -> None:
-        order = np.argsort(scores)
-        self._trials = trials.subset(order)
-        self._cuts = cuts(scores[order])
-        blocks = int(np.clip(len(scores) // 400, 1, _MOST_BLOCKS))
-        even = np.linspace(0, len(scores), blocks + 1)
-        self._edges = np.unique(self._cuts[np.searchsorted(self._cuts, even)])
-        totals = np.array([self._trials.subset(slice(*e)).totals() for e in pairwise(self._edges)])
-        self._below = np.concatenate([np.zeros_like(totals[:1]), totals.cumsum(axis=0)])
-        self._sizes = self._below[-1]
-        self._valid = (self._sizes > 0).all(axis=0)
-        self._miss = ratio(self._below[:, 0], self._sizes[0])
-        self._false_accept = 1 - ratio(self._below[:, 1], self._sizes[1])
-
-    def eer(self) -> Floats:
-        result = np.full(len(self._valid), np.nan)
-        blocks = np.argmax(self._miss >= self._false_accept, axis=0) - 1
-        for block in np.unique(blocks[self._valid]):
-            for chosen, miss, false_accept in self._walk(block, self._valid & (blocks == block)):
-                result[chosen] = crossing(miss, false_accept)
-        return result
-
-    def min_dcf(self, p_target: float) -> Floats:
-        best = detection_cost(self._miss, self._false_accept, p_target).min(axis=0)
-        bounds = detection_cost(self._miss[:-1], self._false_accept[1:], p_target)
-        for block in np.argsort(bounds[:, 0]):
-            for chosen, miss, false_accept in self._walk(block, bounds[block] < best):
-                cost = detection_cost(miss, false_accept, p_target).min(axis=0)
-                best[chosen] = np.minimum(best[chosen], cost)
-        return best
-
-    def _walk(self, block: int, wanted: Flags) -> Iterator[tuple[Indices, Floats, Floats]]:
-        """Error rates at the thresholds in a block, (thresholds, resamples), in bounded parts."""
-        start, stop = self._edges[block : block + 2]
-        trials = self._trials.subset(slice(start, stop))
-        at = self._cuts[slice(*np.searchsorted(self._cuts, [start, stop + 1]))] - start
-        resamples = np.flatnonzero(wanted)
-        step = max(1, _CELLS_AT_ONCE // (stop - start))
-        for first in range(0, len(resamples), step):
-            chosen = resamples[first : first + step]
-            weights = trials.weights(chosen)
-            rates = []
-            for side, mask in enumerate([trials.target, ~trials.target]):
-                below = np.zeros((mask.sum() + 1, len(chosen)))
-                np.cumsum(weights[mask], axis=0, dtype=float, out=below[1:])
-                below = below[np.r_[0, np.cumsum(mask)][at]] + self._below[block, side, chosen]
-                rates.append(below / self._sizes[side, chosen])
-            yield chosen, rates[0], 1 - rates[1]
+        """(trials, resamples): how often each trial counts in the chosen resamples."""
+        enrolled = np.where(self.target[:, None], 1, self.counts[:, resamples][self.enrol])
+        return enrolled * self.unit_counts[:, resamples][self.unit]

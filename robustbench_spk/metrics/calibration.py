@@ -46,25 +46,26 @@ class Calibration:
 
 
 def cllr(llr: Floats, trials: Bootstrap) -> Floats:
-    """In bits, per resample. A failed trial gives no evidence, and so costs one bit."""
-    evidence = np.where(np.isfinite(llr), llr, 0)
-    own, others = trials.means(np.logaddexp(0, np.where(trials.target, -evidence, evidence)))
-    return (own + others) / 2 / np.log(2)
+    """In bits, per resample. A failed trial has the lowest ratio of all, so it cannot help."""
+    scored = np.isfinite(llr)
+    llr = np.where(scored, llr, llr[scored].min(initial=0))
+    targets, nontargets = trials.means(np.logaddexp(0, np.where(trials.target, -llr, llr)))
+    return (targets + nontargets) / 2 / np.log(2)
 
 
 def min_cllr(scores: Floats, trials: Bootstrap) -> Floats:
-    """Cllr after the best monotonic calibration, for the sample and the first 200 resamples."""
+    """Cllr after the best monotonic calibration. Past the first 200, resamples are left NaN."""
     order = np.argsort(scores)
     trials, ties = trials.subset(order), cuts(scores[order])[:-1]
-    result = np.full(min(1 + _MIN_CLLR_RESAMPLES, trials.counts.shape[1]), np.nan)
-    for resample in range(len(result)):
-        counts = trials.counts[:, resample].astype(float)
-        weights = counts[trials.one]
-        own = np.add.reduceat(weights * trials.target, ties)
-        others = np.add.reduceat(weights * counts[trials.other] * ~trials.target, ties)
-        if own.any() and others.any():
-            own, mass = own / own.sum(), own / own.sum() + others / others.sum()
-            fit = isotonic_regression(own[mass > 0] / mass[mass > 0], weights=mass[mass > 0])
+    result = np.full(trials.counts.shape[1], np.nan)
+    for resample in range(1 + _MIN_CLLR_RESAMPLES):
+        weights = trials.weights(np.array([resample]))[:, 0].astype(float)
+        targets = np.add.reduceat(weights * trials.target, ties)
+        nontargets = np.add.reduceat(weights * ~trials.target, ties)
+        if targets.any() and nontargets.any():
+            targets /= targets.sum()
+            mass = targets + nontargets / nontargets.sum()
+            fit = isotonic_regression(targets[mass > 0] / mass[mass > 0], weights=mass[mass > 0])
             posterior = np.clip(fit.x[fit.blocks[:-1]], 0, 1)
             result[resample] = fit.weights @ (entr(posterior) + entr(1 - posterior)) / np.log(4)
     return result

@@ -1,28 +1,56 @@
-"""How much data stands behind a cell, and whether that is enough for a rate."""
+"""How much data stands behind a figure, and whether that is enough for an interval."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from robustbench_spk.core.records import Indices
+from robustbench_spk.core.records import Floats
+from robustbench_spk.metrics.bootstrap import Bootstrap
 
-LEAST_SPEAKERS, LEAST_TRIALS = 5, 10
+LEAST_SPEAKERS, LEAST_TRIALS, LEAST_SOURCES = 5, 10, 5
+_NEAR_CHANCE_PCT = 40
 
 
 @dataclass(frozen=True)
 class Support:
-    """`n_speakers` counts those with target trials."""
+    """The speakers with target trials, and the trials of each kind, however often repeated."""
 
     n_speakers: int
     n_target: int
     n_nontarget: int
 
     @classmethod
-    def of(cls, one: Indices, other: Indices) -> "Support":
-        own = one[one == other]
-        return cls(len(np.unique(own)), len(own), len(one) - len(own))
+    def of(cls, trials: Bootstrap) -> "Support":
+        speakers = trials.enrol[trials.target]
+        sizes = (len(speakers), len(trials.target) - len(speakers))
+        return cls(len(np.unique(speakers)), *(-(-size // trials.repeats) for size in sizes))
 
     @property
     def enough(self) -> bool:
         trials = min(self.n_target, self.n_nontarget)
         return self.n_speakers >= LEAST_SPEAKERS and trials >= LEAST_TRIALS
+
+
+def without_resamples(values: Floats) -> Floats:
+    """The estimate alone, which then has no interval and enters no verdict."""
+    return np.r_[values[0], np.full(len(values) - 1, np.nan)]
+
+
+def unseen_rate_pct(n_trials: int) -> float:
+    """The highest rate under which that many independent trials show no error 2.5 % of the time.
+
+    >>> round(unseen_rate_pct(1000), 2)
+    0.37
+    """
+    return 100 * (1 - 0.025 ** (1 / max(n_trials, 1)))
+
+
+def chance_warning(eer_pct: float) -> str:
+    """What to suspect if a clean EER is no better than guessing; empty if it is better."""
+    if eer_pct > 100 - _NEAR_CHANCE_PCT:
+        return "That is worse than chance. Are its scores distances? Higher must mean more alike."
+    if eer_pct > _NEAR_CHANCE_PCT:
+        return (
+            "That is near chance. Check the front end, the sample rate, the weights and the labels."
+        )
+    return ""

@@ -59,7 +59,7 @@ class Transform(Stress):
             if key.endswith("_path")
         }
         for pool in self._pools.values():
-            self.sources, self.note = self.sources | pool.digests, pool.note
+            self.sources, self.note, self.from_folder = pool.digests, pool.note, True
         self.additive, self._reference = name.lower().startswith("add"), resources.snr_reference
         self.version += f"-{self._reference}"
         self.name = self.label = self._kind.__name__ + kind[len(name) :]
@@ -72,8 +72,7 @@ class Transform(Stress):
             raise UserError(f"{name} has no free range '{parameter}'.{suggest(parameter, pairs)}")
         numeric = [pair for pair in pairs if isinstance(self._defaults[f"min_{pair}"], int | float)]
         self._parameter = parameter or next(iter(numeric), "")
-        content = self._settings | {key: pool.identity for key, pool in self._pools.items()}
-        self.identity = fingerprint(self._kind.__name__, self._parameter, content)
+        self.identity = self.identity_with(*(pool.identity for pool in self._pools.values()))
         if self._parameter:
             ends = [self._defaults[f"{end}_{self._parameter}"] or 0 for end in ("min", "max")]
             ladder = sorted(
@@ -84,10 +83,14 @@ class Transform(Stress):
             order = tuple(ladder[:: -1 if falling else 1])
             self.axis = Axis(self._parameter, "", order, (-1e9, 1e9), neutral)
 
+    def identity_with(self, *folders: str) -> str:
+        """A hash of the transform and its settings, with these words standing for its folders."""
+        content = self._settings | dict(zip(self._pools, folders, strict=True))
+        return fingerprint(self._kind.__name__, self._parameter, content)
+
     @property
     def draw_key(self) -> str:
-        plain = {key: value for key, value in self._settings.items() if key not in self._pools}
-        return fingerprint(self._kind.__name__, self._parameter, plain)
+        return self.identity_with(*["recordings"] * len(self._pools))
 
     def _typed(self, value: float) -> float:
         annotation = inspect.signature(self._kind).parameters[f"min_{self._parameter}"].annotation

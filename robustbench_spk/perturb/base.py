@@ -143,6 +143,8 @@ class Stress(ABC):
     """Whatever else decides the output. It keys the cache only."""
     sources: frozenset[str] = frozenset()
     """The content hashes of the recordings that it plays."""
+    from_folder: bool = False
+    """Those are the files of a folder, by which results are broken down."""
     includes: frozenset[str] = frozenset()
     """The identities of any other stress that it applies."""
     axis: Axis | None = None

@@ -37,20 +37,21 @@ class Distance(Stress):
     axis = Axis("distance", "m", ladder=(0.25, 0.5, 1, 2, 4), limits=(0.1, _FARTHEST_M))
 
     def __init__(self, kind: str, resources: Resources) -> None:
-        self._noise = None if kind.lower() == "quiet" else noise.build(kind, resources)
-        self.identity = fingerprint(self._noise and self._noise.identity)
+        self.noise = None if kind.lower() == "quiet" else noise.build(kind, resources)
+        self.identity = fingerprint(self.noise and self.noise.identity)
         self.version = f"{rooms.version(resources)}-{resources.snr_reference}"
-        self.label = f"distance in {Path(kind).name} noise" if self._noise else "distance"
-        if self._noise:
-            self.version = f"{self.version}/{self._noise.version}"
-            self.note, self.additive = self._noise.note, True
-            self.sources, self.includes = self._noise.sources, frozenset([self._noise.identity])
+        self.label = f"distance in {Path(kind).name} noise" if self.noise else "distance"
+        if self.noise:
+            self.version = f"{self.version}/{self.noise.version}"
+            self.note, self.additive = self.noise.note, True
+            self.from_folder = self.noise.from_folder
+            self.sources, self.includes = self.noise.sources, frozenset([self.noise.identity])
         self._store, self._layouts = resources.store, rooms.layouts_for(_HALL, resources)
         self._banks: dict[Level, list[list[rooms.Response]]] = {}
 
     @property
     def draw_key(self) -> str:
-        return fingerprint(self._noise and self._noise.draw_key)
+        return fingerprint(self.noise and self.noise.draw_key)
 
     def prepare(self, level: Level) -> None:
         if level not in self._banks:
@@ -65,10 +66,10 @@ class Distance(Stress):
         heard = _through(audio.samples, talker)
         drawn: Drawn = {"room": talker.name, "rt60_s": talker.rt60_s}
         gain = np.sqrt(power(audio.samples) / power(heard))
-        if self._noise:
-            reference = self._noise.reference
+        if self.noise:
+            reference = self.noise.reference
             # It has been sounding for a while, so the room is already full of it.
-            emitted, about = self._noise.sound(len(heard) + len(source.samples) - 1, audio, rng)
+            emitted, about = self.noise.sound(len(heard) + len(source.samples) - 1, audio, rng)
             wanted = audio.speech.power(reference) / 10 ** (_NOISE_BELOW_TALKER_DB / 10)
             arriving = fftconvolve(at_power(emitted, wanted), source.samples, mode="valid")
             speech = Speech(_through(audio.speech.samples, talker))

@@ -41,6 +41,7 @@ class Noise(Stress):
         self.source, self.reference, self.version = source, reference, f"2-{reference}"
         if isinstance(source, Mixture):
             self.identity, self.sources = source.identity, source.pool.digests
+            self.from_folder = source.from_one_file
             self.note = "; ".join(filter(None, [note, source.note]))
         else:
             self.identity = fingerprint(source.content())

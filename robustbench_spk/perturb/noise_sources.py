@@ -62,6 +62,8 @@ class Mixture:
     count: int
     talker: Indices
     talkers_of: Mapping[str, Sequence[int]]
+    from_one_file: bool
+    """Each draw plays one file of a folder, and no voices of a corpus."""
 
     @property
     def identity(self) -> str:
@@ -99,7 +101,8 @@ class Mixture:
                 talkers_of[speaker].add(number)
         # A test refuses babble of its own speakers, so their labels need not key its audio.
         known_speakers = {} if resources.role == "test" else talkers_of
-        return cls(pool, count, np.array(talker), {s: sorted(t) for s, t in known_speakers.items()})
+        own = {speaker: sorted(numbers) for speaker, numbers in known_speakers.items()}
+        return cls(pool, count, np.array(talker), own, count == 1 and not labels)
 
     def draw(self, length: int, rng: np.random.Generator, speaker: str) -> tuple[Samples, Drawn]:
         """Noise without the voice of `speaker`, and where it was cut from."""
@@ -120,7 +123,7 @@ class Mixture:
                 f"The only talker for the babble of '{speaker}' is '{speaker}'. Name more "
                 "speakers with --babble."
             )
-        drawn = []
+        drawn: list[Recording] = []
         while len(left) and len(drawn) < self.count:
             winner = left[np.argmin(lots[left])]
             drawn.append(self.pool.recordings[winner])

@@ -13,7 +13,9 @@ _GROUPS = {"noise": "noise", "distance": "noise", "reverb": "reverb", "microphon
 
 
 class Profile(Settings):
-    format: Literal["1"] = "1"
+    """A YAML file of settings. Format 2 has more kinds than format 1, and reads the others alike."""
+
+    format: Literal["1", "2"] = "2"
     summary: str = ""
 
     def content(self) -> dict[str, Any]:
@@ -31,15 +33,19 @@ def is_path(family: str, kind: str, folder: Path = Path()) -> bool:
     return Path(kind).name != kind or os.path.exists(folder / kind)
 
 
-def find(family: str, kind: str) -> dict[str, Any]:
-    """The profile's settings. A folder or an audio file stands for `folder: PATH`."""
+def profile_file(family: str, kind: str) -> Path | None:
+    """The YAML file that a kind names, if it names one."""
     if is_path(family, kind):
         path = existing(kind, f"{family} source")
-        if path.suffix.lower() not in (".yaml", ".yml"):
-            return {"folder": str(path)}
-    elif (named := shipped(family).get(kind.lower())) is not None:
-        path = named
-    else:
+        return path if path.suffix.lower() in (".yaml", ".yml") else None
+    return shipped(_GROUPS[family]).get(kind.lower()) if family in _GROUPS else None
+
+
+def find(family: str, kind: str) -> dict[str, Any]:
+    """The profile's settings. A folder or an audio file stands for `folder: PATH`."""
+    if (path := profile_file(family, kind)) is None:
+        if is_path(family, kind):
+            return {"folder": str(Path(kind).expanduser())}
         hint = suggest(kind, shipped(family))
         raise UserError(f"'{kind}' is neither a kind of {family} nor a folder.{hint}")
     settings = read_yaml(path, "profile")

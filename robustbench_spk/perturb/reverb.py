@@ -50,6 +50,7 @@ class MeasuredResponses(Stress):
 
     draw_key = "recordings"
     version = "2"
+    from_folder = True
 
     def __init__(self, pool: Pool) -> None:
         self.identity, self.sources, self.note = pool.identity, pool.digests, pool.note

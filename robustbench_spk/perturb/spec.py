@@ -3,7 +3,7 @@
 import itertools
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,6 +18,7 @@ MAX_CONDITIONS = 1000
 _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)"
 _LEVEL = re.compile(rf"({_NUMBER})(?:\s*\.\.\s*({_NUMBER}))?\s*([a-z%/]*)", re.IGNORECASE)
 _NEXT_STEP = re.compile(r"\+(?=\s*[A-Za-z][\w-]+:)")
+_NAME = re.compile(r",\s*name\s*=", re.IGNORECASE)
 _EXAMPLE = "Write FAMILY:KIND@LEVELS, as in noise:white@20,10,0 or reverb:room@0.3..0.9."
 
 
@@ -33,9 +34,20 @@ class Term:
         return f"{self.family}:{self.kind}" + ("" if self.levels is None else f"@{self.levels}")
 
 
+def split_name(spec: str) -> tuple[str, str]:
+    """A spec, and the name that the user gave it, if any.
+
+    >>> split_name("noise:fan@10,name=office")
+    ('noise:fan@10', 'office')
+    """
+    spec, *name = _NAME.split(spec, maxsplit=1)
+    return spec, "".join(name).strip()
+
+
 def terms(spec: str) -> list[Term]:
+    """A spec's steps, as written."""
     found = []
-    for text in _NEXT_STEP.split(spec):
+    for text in _NEXT_STEP.split(split_name(spec)[0]):
         family, _, rest = text.partition(":")
         if not rest.strip():
             raise UserError(f"'{text}' is not a stress. {_EXAMPLE}")
@@ -51,19 +63,26 @@ def rebased(spec: str, folder: Path) -> str:
     """The spec with its paths taken as relative to `folder`."""
     if ":" not in spec:
         return os.path.abspath(folder / spec) if (folder / spec).is_file() else spec
-    return "+".join(
-        str(replace(term, kind=os.path.abspath(folder / Path(term.kind).expanduser())))
-        if is_path(term.family, term.kind, folder)
-        else str(term)
-        for term in terms(spec)
+    return with_paths(
+        spec, lambda term: os.path.abspath(folder / Path(term.kind).expanduser()), folder
     )
+
+
+def with_paths(spec: str, path_of: Callable[[Term], str], folder: Path = Path()) -> str:
+    """The spec with a new path in each step whose kind is a path."""
+    steps = [
+        replace(term, kind=path_of(term)) if is_path(term.family, term.kind, folder) else term
+        for term in terms(spec)
+    ]
+    name = split_name(spec)[1]
+    return "+".join(map(str, steps)) + (f",name={name}" if name else "")
 
 
 class ChainBuilder:
     """Turns specs into chains, loading each folder or profile once."""
 
     def __init__(self, resources: Resources, all_specs: Sequence[str]) -> None:
-        self._resources = resources
+        self.resources = resources
         self._stresses: dict[tuple[str, str], Stress] = {}
         every_term = [term for spec in all_specs for term in terms(spec)]
         self._paths = [Path(term.kind) for term in every_term if is_path(term.family, term.kind)]
@@ -74,7 +93,11 @@ class ChainBuilder:
         combinations = list(itertools.islice(itertools.product(*choices), MAX_CONDITIONS + 1))
         if len(combinations) > MAX_CONDITIONS:
             raise UserError(f"'{spec}' makes more than the limit of {MAX_CONDITIONS} conditions.")
-        return [Chain(steps, self._resources.role) for steps in combinations]
+        return [Chain(steps, self.resources.role) for steps in combinations]
+
+    def short_name(self, path: Path) -> str:
+        """What results call a folder or a profile: as little of its path as sets it apart."""
+        return short_name(path, self._paths)
 
     def _steps(self, term: Term) -> list[Step]:
         key = (term.family, term.kind)
@@ -82,10 +105,10 @@ class ChainBuilder:
             if term.family not in (known := FAMILIES.entries()):
                 hint = suggest(term.family, known)
                 raise UserError(f"Unknown stress family '{term.family}' in '{term}'.{hint}")
-            self._stresses[key] = FAMILIES.load(term.family)(term.kind, self._resources)
+            self._stresses[key] = FAMILIES.load(term.family)(term.kind, self.resources)
         stress = self._stresses[key]
         if is_path(*key):
-            kind = short_name(Path(term.kind), self._paths)
+            kind = self.short_name(Path(term.kind))
         else:  # However it is typed, one kind has one name, and so one curve.
             kind = stress.name or term.kind.lower()
         levels = _levels(term, stress)

@@ -1,1 +1,1 @@
-"""From finished runs to the dashboard."""
+"""From finished runs to a page or a figure."""

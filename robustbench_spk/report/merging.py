@@ -1,96 +1,170 @@
-"""Merge runs that share trials and audio into one set of tables."""
+"""Merge runs that share trials and audio into one set of tables, by the keys of their results."""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import pandas as pd
 
-from robustbench_spk.analysis.verdicts import Tables, judge
+from robustbench_spk.analysis.finished import Cell, FinishedRun
+from robustbench_spk.analysis.verdicts import Criteria, Judge
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.files import short_name
-from robustbench_spk.report.comparing import shared_conditions
-from robustbench_spk.results.run import Run
-
-# The tables that a page shows, and the columns that identify a group of their rows.
-_KEYS = {
-    **dict.fromkeys(
-        ["metrics", "resamples", "details", "speakers", "groups", "languages"],
-        ("system", "condition"),
-    ),
-    **dict.fromkeys(["identification", "confusion", "decisions"], ("system", "condition")),
-    "scenarios": ("system", "condition", "scenario"),
-    "projections": ("model",),
-    "separability": ("model", "condition", "denoiser"),
-    "failures": ("model", "data", "condition"),
-    "listen": ("condition",),
-}
+from robustbench_spk.results import tables
+from robustbench_spk.results.builder import Frames
+from robustbench_spk.results.folder import RunFolder
+from robustbench_spk.results.schema import Table
 
 
-def _signature(run: Run, model: str) -> dict[str, Any]:
-    """By system, all that decides its scores besides the test audio."""
-    hashes, study = run.info["hashes"], run.info["study"]
-    signatures = {}
-    for entry in (entry for entry in run.info["systems"] if entry["model"] == model):
-        signatures[entry["system"]] = [
-            entry["fingerprint"],
-            entry["operating_point"],
-            study["precision"],
-        ]
-        if entry["fitted"]:
-            stress = entry["fitted"] == "on all conditions" and run.info["conditions"]
-            settings = [study[name] for name in ("draws", "pair_clips", "seed")]
-            signatures[entry["system"]] += [hashes["training"], settings, stress]
-    return signatures
+@dataclass(frozen=True)
+class Results:
+    """One run or several as a page shows them. `frames` holds the `verdicts` too."""
+
+    runs: Sequence[RunFolder]
+    frames: Frames
+    verdicts: Frames
+    models: dict[str, Any]
+    criteria: Criteria
 
 
-def merged(runs: Sequence[Run]) -> tuple[Tables, dict[str, Any]]:
-    """The tables, and each model's record. A name that stands for two things gets its run's."""
-    first = runs[0]
-    parts = defaultdict(list)
-    signatures: dict[str, Any] = {}
-    models: dict[str, Any] = {}
-    for position, run in enumerate(runs):
-        conditions = {
-            k: v
-            for earlier in runs[:position][::-1]
-            for k, v in shared_conditions(earlier, run).items()
-        }
-        _check_settings(first, run, runs[:position])
-        renamed = {"condition": conditions, "system": {}, "model": {}}
-        for model, record in run.info["models"].items():
-            own = _signature(run, model)
-            clash = models.get(model, record)["fingerprint"] != record["fingerprint"]
-            if clash or any(signatures.get(name, value) != value for name, value in own.items()):
-                label = f"{model} ({short_name(run.path, [other.path for other in runs])})"
-                renamed["model"][model] = label
-                renamed["system"] |= {name: label + name.removeprefix(model) for name in own}
-            signatures |= {renamed["system"].get(name, name): value for name, value in own.items()}
-            models[renamed["model"].get(model, model)] = record
-        for name in _KEYS.keys() & set(run.info["tables"]):
-            table = run.table(name)
-            changes = {
-                column: names for column, names in renamed.items() if names and column in table
+def shared_conditions(first: RunFolder, other: RunFolder) -> dict[str, str]:
+    """For each condition of `other` that `first` has too, by content, the name it has there."""
+    pair = f"'{first.path}' and '{other.path}'"
+    for name, what in (("audio", "test clips"), ("trials", "trials")):
+        if first.info["hashes"][name] != other.info["hashes"][name]:
+            raise UserError(f"{pair} have different {what}, so their figures cannot be compared.")
+    keys = {entry["condition"]: entry["key"] for entry in first.info["conditions"]}
+    names = {key: name for name, key in keys.items()}
+    shared = {}
+    for entry in other.info["conditions"]:
+        name, key = entry["condition"], entry["key"]
+        if key in names:
+            shared[name] = name if keys.get(name) == key else names[key]
+        elif name in keys:
+            raise UserError(
+                f"{pair} have different audio under '{name}'. Run both with the same release, "
+                "seed, repeats, side, SNR reference and recordings, split alike for fitting."
+            )
+    return shared
+
+
+@dataclass
+class _Merger:
+    """Collects runs one by one. A model whose name stands for two things gets its run's name too."""
+
+    runs: Sequence[RunFolder]
+    parts: dict[Table, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
+    cells: dict[tuple[str, str], Cell] = field(default_factory=dict)
+    models: dict[str, Any] = field(default_factory=dict)
+    identities: dict[str, object] = field(default_factory=dict)
+
+    def add(self, position: int) -> None:
+        folder, earlier = self.runs[position], self.runs[:position]
+        run = FinishedRun(folder)
+        conditions: dict[str, str] = {}
+        for other in reversed(earlier):
+            conditions |= shared_conditions(other, folder)
+            _check_settings(other, folder)
+        renamed: dict[str, dict[str, str]] = {"condition": conditions, "system": {}, "model": {}}
+        for model, record in folder.info["models"].items():
+            own = {
+                e["system"]: _identity(run, e)
+                for e in folder.info["systems"]
+                if e["model"] == model
             }
-            parts[name].append(table.replace(changes).assign(run=position))
-    tables = {}
-    for name, frames in parts.items():
-        table = pd.concat(frames, ignore_index=True)
-        earliest = table.groupby(list(_KEYS[name])).run.transform("min")
-        tables[name] = table[table.run == earliest].drop(columns="run").reset_index(drop=True)
-    return tables | judge(tables, first.info["study"]["breaking_eer"]), models
+            if self._clashes(run, model, own, conditions):
+                place = short_name(folder.path, [other.path for other in self.runs])
+                renamed["model"][model] = name = f"{model} ({place})"
+                renamed["system"] |= {system: name + system.removeprefix(model) for system in own}
+                record = record | {"label": f"{record['label']} ({place})"}
+            self.identities |= {renamed["system"].get(s, s): value for s, value in own.items()}
+            self.models.setdefault(renamed["model"].get(model, model), record)
+        for (system, condition), cell in run.cells.items():
+            self.cells.setdefault(
+                (renamed["system"].get(system, system), conditions.get(condition, condition)), cell
+            )
+        for table in tables.TABLES.values():
+            if table.key and folder.has(table):
+                self.parts[table].append(self._renamed(folder, table, renamed).assign(run=position))
+
+    def _clashes(
+        self, run: FinishedRun, model: str, own: dict[str, object], conditions: dict[str, str]
+    ) -> bool:
+        record = run.folder.info["models"][model]
+        known = self.models.get(model, record)
+        if (known["fingerprint"], known["card"]["languages"]) != (
+            record["fingerprint"],
+            record["card"]["languages"],
+        ):
+            return True
+        if any(self.identities.get(system, value) != value for system, value in own.items()):
+            return True
+        return any(
+            self.cells.get((system, conditions.get(condition, condition)), cell).key != cell.key
+            for (system, condition), cell in run.cells.items()
+            if system in own
+        )
+
+    def _renamed(
+        self, folder: RunFolder, table: Table, names: dict[str, dict[str, str]]
+    ) -> pd.DataFrame:
+        frame = folder.table(table)
+        if table is tables.SYSTEMS:
+            for model, name in names["model"].items():
+                before, after = folder.info["models"][model]["label"], self.models[name]["label"]
+                own = frame.model == model
+                frame.loc[own, "label"] = after + frame.label[own].str.removeprefix(before)
+        changes = names | {"baseline": names["system"], "audio": names["condition"]}
+        return frame.replace(
+            {column: new for column, new in changes.items() if new and column in frame}
+        )
+
+    def frames(self) -> Frames:
+        """Rows with the same key come from the first run that has them."""
+        frames = {}
+        for table, parts in self.parts.items():
+            frame = pd.concat(parts, ignore_index=True)
+            earliest = frame.groupby(list(table.key)).run.transform("min")
+            frames[table] = frame[frame.run == earliest].drop(columns="run").reset_index(drop=True)
+        return frames
 
 
-def _check_settings(first: Run, run: Run, earlier: Sequence[Run]) -> None:
+def _identity(run: FinishedRun, entry: dict[str, Any]) -> object:
+    """A system's key with its thresholds, which decide its misses and false accepts."""
+    main = run.operating_point(entry["system"]).main
+    return entry["key"], entry["operating_point"], main and float(main.values[0])
+
+
+def merged(runs: Sequence[RunFolder]) -> Results:
+    """The runs' tables as one, with verdicts on all their systems by the first run's criteria."""
+    merger = _Merger(runs)
+    for position in range(len(runs)):
+        merger.add(position)
+    study = runs[0].info["study"]
+    criteria = Criteria(**{f.name: study[f.name] for f in fields(Criteria) if f.name in study})
+    if any(criteria.rank_by not in cell.resamples for cell in merger.cells.values()):
+        raise UserError(f"Some systems have no '{criteria.rank_by}' to be ranked by.")
+    frames = merger.frames()
+    verdicts = Judge(frames, merger.cells, criteria).verdicts()
+    return Results(runs, frames | verdicts, verdicts, merger.models, criteria)
+
+
+def _check_settings(first: RunFolder, other: RunFolder) -> None:
     """Figures in one column of the page must mean the same."""
-    rivals = {name: [first] for name in ("p_target", "side", "snr_reference")}
-    if "identification" in run.info["tables"]:
-        split = [other for other in earlier if "identification" in other.info["tables"]]
-        rivals |= dict.fromkeys(("identify", "impostors", "seed"), split)
-    for name, others in rivals.items():
-        for other in others:
-            if other.info["study"][name] != run.info["study"][name]:
-                raise UserError(
-                    f"'{other.path}' and '{run.path}' differ in {name}, so they cannot "
-                    "share a page."
-                )
+    names = ["p_target", "side", "snr_reference", "threshold_on"]
+    if first.has(tables.IDENTIFICATION) and other.has(tables.IDENTIFICATION):
+        names += ["identify", "split_by", "impostors", "seed"]
+    meanings = []
+    for run in (first, other):
+        study, hashes = run.info["study"], run.info["hashes"]
+        stated = {name: study[name] for name in names if name in study}
+        stated |= {"the first false-accept rate": study["far"][0]} if "far" in study else {}
+        meanings.append(
+            stated | {f"the {n}": key for n, key in hashes.items() if n.startswith("column ")}
+        )
+    for name in meanings[0].keys() & meanings[1].keys():
+        if meanings[0][name] != meanings[1][name]:
+            raise UserError(
+                f"'{first.path}' and '{other.path}' differ in {name}, so they cannot share a page."
+            )

@@ -2,13 +2,12 @@
 
 import json
 import re
-from collections.abc import Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
 from robustbench_spk.core.files import bundled, write_text
+from robustbench_spk.report.merging import Results
 from robustbench_spk.report.payload import payload
-from robustbench_spk.results.run import Run
 
 _LINKED = re.compile(r'<link rel="stylesheet" href="(.+?)">|<script src="(.+?)"></script>')
 
@@ -20,10 +19,12 @@ def _plotly() -> str:
     return (Path(package.origin).parent / "package_data" / "plotly.min.js").read_text("utf-8")
 
 
-def write_dashboard(runs: Sequence[Run], path: Path) -> None:
+def write_page(results: Results, path: Path) -> None:
     source = bundled("dashboards")
     # With every "<" escaped, no name from a user's file can end the script that holds it.
-    data = json.dumps(payload(runs), separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
+    data = json.dumps(payload(results), separators=(",", ":"), allow_nan=False).replace(
+        "<", "\\u003c"
+    )
 
     def inlined(link: re.Match[str]) -> str:
         style, script = link.groups()

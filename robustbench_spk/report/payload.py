@@ -5,21 +5,24 @@ import json
 import math
 import re
 import shlex
-from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from robustbench_spk.analysis.sentences import sentences
-from robustbench_spk.report.merging import merged
-from robustbench_spk.results.run import Run
+from robustbench_spk.metrics.base import declared_metrics
+from robustbench_spk.report.merging import Results
+from robustbench_spk.results import tables
+from robustbench_spk.results.builder import Frames
 
 # A path from the root, a drive or the home folder, up to its last name. Folders may hold spaces.
 _ABSOLUTE = re.compile(
     r"""(?<![\w.<\\/])(?:[A-Za-z]:[\\/]|~?/(?!/)|\\\\)(?:(?:[^\\/"\n+]|\+(?!\w+:))+[\\/])+"""
 )
 _WORST_SPEAKERS, _MOST_FAILURES, _MOST_CONFUSED, _MOST_CELLS = 5, 200, 100, 40_000
+_BULKY = (tables.CONFUSION, tables.LANGUAGES, tables.GROUPS, tables.MISMATCH, tables.SOURCES)
 
 
 def _without_paths(value: Any) -> Any:
@@ -61,35 +64,47 @@ def _within_limit(table: pd.DataFrame) -> pd.DataFrame:
     return table[table.condition.isin(sizes.index[: max(1, int((sizes <= _MOST_CELLS).sum()))])]
 
 
-def payload(runs: Sequence[Run]) -> dict[str, Any]:
-    tables, models = merged(runs)
-    verdicts = sentences(tables)
-    del tables["resamples"]
-    speakers = tables["speakers"].assign(
-        mean=lambda t: t[["miss_pct", "false_accept_pct"]].mean(axis=1)
-    )
-    worst = speakers.dropna(subset="mean").sort_values("mean", ascending=False, kind="stable")
-    tables["speakers"] = (
-        worst.groupby(["system", "condition"]).head(_WORST_SPEAKERS).drop(columns="mean")
-    )
-    tables["details"]["worst"] = [_without_paths(json.loads(t)) for t in tables["details"].worst]
-    for name in (name for name, table in tables.items() if "id" in table):
-        tables[name]["id"] = tables[name].id.map(_without_paths)
-    if "failures" in tables:
-        failures = tables["failures"].groupby("model").head(_MOST_FAILURES)
-        tables["failures"] = failures.assign(reason=failures.reason.map(_without_paths))
-    if "confusion" in tables and tables["confusion"].speaker.nunique() > _MOST_CONFUSED:
-        del tables["confusion"]
-    for name in tables.keys() & {"confusion", "languages", "groups"}:
-        tables[name] = _within_limit(tables[name])
+def _for_the_page(results: Results) -> Frames:
+    """The tables that the page shows, cut to size and without paths."""
+    frames = {table: frame.copy() for table, frame in results.frames.items() if table.on_page}
+    speakers = frames[tables.SPEAKERS]
+    mean = speakers[["miss_pct", "false_accept_pct"]].mean(axis=1).dropna()
+    worst = speakers.loc[mean.sort_values(ascending=False, kind="stable").index]
+    frames[tables.SPEAKERS] = worst.groupby(["system", "condition"]).head(_WORST_SPEAKERS)
+    details = frames[tables.DETAILS]
+    details["worst"] = [_without_paths(json.loads(trials)) for trials in details.worst]
+    if tables.FAILURES in frames:
+        frames[tables.FAILURES] = frames[tables.FAILURES].groupby("model").head(_MOST_FAILURES)
+    if tables.CONFUSION in frames and frames[tables.CONFUSION].speaker.nunique() > _MOST_CONFUSED:
+        del frames[tables.CONFUSION]
+    for table in frames.keys() & set(_BULKY):
+        frames[table] = _within_limit(frames[table])
+    return {
+        table: frame.assign(
+            **{n: frame[n].map(_without_paths) for n in ("id", "reason") if n in frame}
+        )
+        for table, frame in frames.items()
+        if len(frame)
+    }
+
+
+def payload(results: Results) -> dict[str, Any]:
+    runs, frames = results.runs, _for_the_page(results)
     kept = ("study", "data", "hashes", "versions", "method", "suites", "written")
     described = [{key: _without_paths(run.info[key]) for key in kept} for run in runs]
     for description, run in zip(described, runs, strict=True):
         description["command"] = shlex.join(map(_without_paths, shlex.split(run.info["command"])))
+    about = ("label", "unit", "lower_is_better", "definition")
     return {
         "runs": described,
-        "models": _plain(_without_paths(models)),
+        "models": _plain(_without_paths(results.models)),
+        "metrics": {
+            name: {key: getattr(metric, key) for key in about}
+            for name, metric in declared_metrics().items()
+            if name in frames[tables.METRICS]
+        },
+        "criteria": asdict(results.criteria),
         "caveats": list(dict.fromkeys(note for run in runs for note in run.info["caveats"])),
-        "verdicts": verdicts,
-        "tables": {name: _columns(table) for name, table in sorted(tables.items()) if len(table)},
+        "verdicts": sentences(results.frames, results.criteria),
+        "tables": {t.name: _columns(frames[t]) for t in sorted(frames, key=lambda t: t.name)},
     }

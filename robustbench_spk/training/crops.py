@@ -72,20 +72,15 @@ class CropBatches(torch.utils.data.Dataset):
         rng = generator("crops", recipe.seed, step)
         clips = np.searchsorted(self._cumulative, rng.random(recipe.batch) * self._cumulative[-1])
         speeds = rng.integers(len(recipe.speeds), size=recipe.batch)
-        clips, speeds = clips[recipe.twins], speeds[recipe.twins]
         is_long = step >= (1 - recipe.long_share) * recipe.steps
         length = round((2 if is_long else 1) * recipe.crop_seconds * SAMPLE_RATE)
-        sources = {}
-        for twin in sorted(set(recipe.twins)):
-            samples = self._crop(clips[twin], recipe.speeds[speeds[twin]], length, rng)
-            sources[twin] = Audio.clean(samples, speaker=self._clips[clips[twin]].speaker)
         crops = []
-        for position, twin in enumerate(recipe.twins):
-            crop = sources[twin].samples
-            if position >= recipe.clean_per_batch and crop.any():
+        for position, (clip, speed) in enumerate(zip(clips, speeds, strict=True)):
+            crop = self._crop(clip, recipe.speeds[speed], length, rng)
+            if self._chains and rng.random() < recipe.stressed_share and crop.any():
                 chain = self._chains[int(rng.integers(len(self._chains)))]
-                draw = Draw(recipe.seed, f"crop {position}", "train", step)
-                crop = chain.apply(sources[twin], draw)[0]
+                audio = Audio.clean(crop, speaker=self._clips[clip].speaker)
+                crop = chain.apply(audio, Draw(recipe.seed, f"crop {position}", "train", step))[0]
             crops.append(crop)
         bank = FilterBank(recipe.architecture.bands, top_hz=recipe.architecture.top_hz)
         energies = torch.cat([bank(part) for part in torch.from_numpy(np.stack(crops)).split(4)])

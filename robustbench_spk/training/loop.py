@@ -71,12 +71,7 @@ class Trainer:
         margin = self.recipe.margin * min(1, done / _MARGIN_RAMP)
         self.network.train()
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bf16):
-            embeddings = self.network(energies)
-            loss = self.loss(embeddings, labels, margin)
-        # Only the degraded crop moves: its clean twin is the target.
-        twins = embeddings.detach()[self.recipe.twins]
-        distance = 1 - nn.functional.cosine_similarity(embeddings, twins)
-        loss = loss + self.recipe.twin_weight * distance.mean()
+            loss = self.loss(self.network(energies), labels, margin)
         loss.backward()
         for optimiser in self._optimisers:
             optimiser.param_groups[0]["lr"] = rate

@@ -1,9 +1,12 @@
 """The settings of the one training recipe."""
 
+from typing import Annotated
+
 from pydantic import Field
 
+from robustbench_spk.core.options import Option
 from robustbench_spk.core.text import Settings
-from robustbench_spk.frontends.model_folder import Architecture
+from robustbench_spk.frontends.architecture import Architecture
 
 _FEATURES = {"top_hz": 7600, "range_db": 60, "remove": "power"}
 SMALL = {"tdnn": {"width": 256, **_FEATURES}, "resnet": {"width": 16, **_FEATURES}}
@@ -18,47 +21,43 @@ AUGMENTATION = (
     "reverb:room@0.2..0.8",
     "reverb:room@0.2..0.8+noise:random@3..20",
     "microphone:random@50..150",
+    "filter:telephone",
+    "microphone:random@0..70+filter:telephone",
     "filter:highpass@150..450+filter:lowpass@3000..4000",
     "noise:random@8..30+filter:highpass@200..400+filter:lowpass@3200..3800",
     "microphone:random@0..100+filter:lowpass@2500..7500",
 )
 
 
+def _option(text: str, metavar: str = "N") -> Option:
+    return Option(text, "Recipe", metavar)
+
+
 class Recipe(Settings):
     """The settings of a training run. Each speed other than 1 makes a new set of speakers.
 
-    With `twin_weight`, each degraded crop has its clean twin in the batch, and the cosine distance
-    between the two is added to the loss with that weight. The last `long_share` of the steps take
-    crops of twice the length.
+    A share of the crops is degraded, each by one of the `stress` specs. The last `long_share` of the
+    steps take crops of twice the length.
     """
 
     architecture: Architecture
-    crops: int = Field(192_000, ge=2)
-    crop_seconds: float = Field(1.5, ge=0.3, le=20)
-    long_share: float = Field(0.08, ge=0, le=1)
-    batch: int = Field(64, ge=2)
-    learning_rate: float = Field(0.004, gt=0)
-    weight_decay: float = Field(0.1, ge=0)
-    margin: float = Field(0.2, ge=0, lt=1)
-    scale: float = Field(30, gt=0)
-    speeds: tuple[float, ...] = (1.0, 0.9, 1.1)
-    stress: tuple[str, ...] = AUGMENTATION
-    stressed_share: float = Field(0.67, ge=0, le=1)
-    twin_weight: float = Field(8, ge=0)
-    seed: int = 0
+    crops: Annotated[int, _option("Crops to train on in all.")] = Field(default=400_000, ge=2)
+    crop_seconds: Annotated[float, _option("Their length.", "S")] = Field(
+        default=1.5, ge=0.3, le=20
+    )
+    long_share: float = Field(default=0.06, ge=0, le=1)
+    batch: Annotated[int, _option("Crops per step.")] = Field(default=64, ge=2)
+    learning_rate: Annotated[float, _option("At its peak.", "RATE")] = Field(default=0.004, gt=0)
+    weight_decay: float = Field(default=0.1, ge=0)
+    margin: Annotated[float, _option("Of the softmax.", "M")] = Field(default=0.2, ge=0, lt=1)
+    scale: float = Field(default=30, gt=0)
+    speeds: Annotated[
+        tuple[float, ...], Option("A speed to play clips at.", "Recipe", "FACTOR", spelled="speed")
+    ] = (1.0, 0.9, 1.1)
+    stress: Annotated[tuple[str, ...], _option("An augmentation, or clean.", "SPEC")] = AUGMENTATION
+    stressed_share: float = Field(default=0.68, ge=0, le=1)
+    seed: Annotated[int, _option("Seeds the weights and the crops.")] = 0
 
     @property
     def steps(self) -> int:
         return max(1, self.crops // self.batch)
-
-    @property
-    def clean_per_batch(self) -> int:
-        """A batch starts with this many clean crops, and the rest are degraded."""
-        share = 1 - self.stressed_share if self.stress else 1
-        return max(1, round(share * self.batch))
-
-    @property
-    def twins(self) -> list[int]:
-        """For each crop of a batch, the position of the crop that it was made from."""
-        sources = self.clean_per_batch if self.twin_weight else self.batch
-        return [position % sources for position in range(self.batch)]

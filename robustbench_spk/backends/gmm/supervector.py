@@ -3,11 +3,11 @@
 import numpy as np
 from pydantic import Field
 
-from robustbench_spk.backends.base import Scores, Training, paired_dots
+from robustbench_spk.backends.base import Scores, paired_dots
 from robustbench_spk.backends.gmm.mixture import Mixture
 from robustbench_spk.backends.gmm.ubm import OnMixture
 from robustbench_spk.core.grouping import group_means
-from robustbench_spk.core.parts import Items, State, codes
+from robustbench_spk.core.parts import Items, State, Training, codes
 from robustbench_spk.core.records import Floats, Indices
 
 _MOST_FOR_NAP = 2500

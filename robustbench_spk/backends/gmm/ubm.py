@@ -4,10 +4,10 @@ import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
 
-from robustbench_spk.backends.base import Backend, Scores, Training
+from robustbench_spk.backends.base import Backend, Scores
 from robustbench_spk.backends.gmm.mixture import Mixture, best, log_sum_exp, thinned
 from robustbench_spk.core.grouping import by_key
-from robustbench_spk.core.parts import Items, State, codes
+from robustbench_spk.core.parts import Items, State, Training, codes
 from robustbench_spk.core.records import Floats, Indices
 
 _CHANNEL_FRAMES = 60_000

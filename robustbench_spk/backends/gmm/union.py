@@ -5,10 +5,9 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from robustbench_spk.backends.base import Training
 from robustbench_spk.backends.gmm.mixture import Mixture, best
 from robustbench_spk.backends.gmm.ubm import GmmUbm
-from robustbench_spk.core.parts import Items, State, codes
+from robustbench_spk.core.parts import Items, State, Training, codes
 from robustbench_spk.core.records import Floats
 
 _LOG_FLOOR = -60  # Ten sub-bands at this floor still fit a double.

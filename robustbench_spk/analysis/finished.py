@@ -1,0 +1,170 @@
+"""The cells of finished runs, and how two of them are paired."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from robustbench_spk.analysis.measurement import on_common_trials
+from robustbench_spk.analysis.resampling import SourceWeights, TrialResampling
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.records import Floats, Indices
+from robustbench_spk.data.pair_files import PairList
+from robustbench_spk.data.score_files import infer_speakers
+from robustbench_spk.metrics.base import declared_metrics
+from robustbench_spk.metrics.bootstrap import Bootstrap
+from robustbench_spk.metrics.calibration import Calibration
+from robustbench_spk.metrics.operating_point import FarThreshold, OperatingPoint
+from robustbench_spk.metrics.scored_trials import ScoredTrials
+from robustbench_spk.results import tables
+from robustbench_spk.results.folder import RunFolder
+
+
+class FinishedRun:
+    """A run folder, with all that is needed to compute its figures again from its scores."""
+
+    def __init__(self, folder: RunFolder) -> None:
+        self.folder = folder
+        self.conditions = folder.table(tables.CONDITIONS).set_index("condition")
+
+    @cached_property
+    def cells(self) -> dict[tuple[str, str], "Cell"]:
+        """By system and condition."""
+        folder, resamples = self.folder, {}  # type: ignore[var-annotated]
+        for system, condition, metric, values in folder.table(tables.RESAMPLES).to_numpy():
+            resamples.setdefault((system, condition), {})[metric] = values
+        rows = folder.table(tables.CELLS).assign(
+            n_target=folder.metrics.n_target, n_nontarget=folder.metrics.n_nontarget
+        )
+        return {
+            (row["system"], row["condition"]): Cell(
+                self,
+                resamples[row["system"], row["condition"]],
+                **row,  # type: ignore[misc]
+            )
+            for row in rows.to_dict("records")
+        }
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        trials = self.folder.table(tables.TRIALS)
+        if "enrol_speaker" in trials:
+            return trials
+        # Format 1 has no speakers here, so they are told from the names and the target trials.
+        enrol, test = trials.enrol.cat, trials.test.cat
+        names = list(enrol.categories), list(test.categories)
+        listed = PairList(
+            *names, enrol.codes.to_numpy(), test.codes.to_numpy(), trials.target.to_numpy()
+        )
+        return trials.assign(
+            **dict(zip(("enrol_speaker", "test_speaker"), infer_speakers(listed), strict=True))
+        )
+
+    @cached_property
+    def _resampling(self) -> TrialResampling:
+        inferred = int(self.trials[["enrol_speaker", "test_speaker"]].to_numpy().max()) + 1
+        stated = self.folder.info["data"]["speakers"]
+        return TrialResampling(self.trials, stated if "pair" in self.trials else inferred)
+
+    @cached_property
+    def _draws(self) -> pd.DataFrame:
+        if "pair" not in self.trials or not self.folder.has(tables.PERTURBATIONS):
+            return pd.DataFrame({"condition": []})
+        return self.folder.table(tables.PERTURBATIONS).query("side == 'test'")
+
+    def bootstrap(self, condition: str) -> Bootstrap:
+        about = self.conditions.loc[condition]
+        sources = SourceWeights.of(self._draws[self._draws.condition == about.audio])
+        return self._resampling.under(sources, int(about.repeats))
+
+    def operating_point(self, system: str) -> OperatingPoint:
+        folder = self.folder
+        (stated,) = (e["operating_point"] for e in folder.info["systems"] if e["system"] == system)
+        stored = (
+            folder.table(tables.THRESHOLDS).to_dict("records")
+            if folder.has(tables.THRESHOLDS)
+            else []
+        )
+        by_far = tuple(
+            FarThreshold(row["far_pct"], row["values"], row["n_nontarget"])
+            for row in stored
+            if row["system"] == system
+        )
+        calibration = stated["calibration"] and Calibration(**stated["calibration"])
+        return OperatingPoint(
+            stated["threshold"], stated["source"], stated["p_target"], calibration, by_far
+        )
+
+    def order_of(self, other: "FinishedRun") -> Indices:
+        """For each of its trials, the position of the same trial in the other run."""
+        if other is self:
+            return np.arange(len(self.trials))
+        shared = ["pair"] if "pair" in self.trials and "pair" in other.trials else ["enrol", "test"]
+        ours, theirs = (
+            run.trials[shared].astype(str if len(shared) > 1 else int) for run in (self, other)
+        )
+        own_order, their_order = (
+            t.sort_values(shared, kind="stable").index for t in (ours, theirs)
+        )
+        if not np.array_equal(ours.loc[own_order], theirs.loc[their_order]):
+            raise UserError(
+                f"'{self.folder.path}' and '{other.folder.path}' name their trials differently. "
+                "Run both with the same trial list."
+            )
+        return their_order.to_numpy()[np.argsort(own_order)]
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """One system under one condition in a finished run, under the names that they have there.
+
+    `resamples` holds each metric's estimate and resamples. The table `cells` explains the keys.
+    """
+
+    run: FinishedRun
+    resamples: dict[str, Floats]
+    system: str
+    condition: str
+    key: str
+    basis: str
+    pairing: str
+    digest: str
+    n_target: int
+    n_nontarget: int
+
+    def point(self) -> OperatingPoint:
+        return self.run.operating_point(self.system)
+
+
+def aligned_scores(first: Cell, second: Cell) -> tuple[Floats, Floats, Bootstrap]:
+    """Both cells' (repeats, trials) scores in one order, and the bootstrap that serves both."""
+    leader = max(first, second, key=lambda cell: cell.run.folder.info["format"])
+    one, other = (
+        cell.run.folder.score_array(cell.system, cell.condition)[:, leader.run.order_of(cell.run)]
+        for cell in (first, second)
+    )
+    return one, other, leader.run.bootstrap(leader.condition)
+
+
+def paired_trials(one: Floats, other: Floats, bootstrap: Bootstrap) -> list[ScoredTrials]:
+    """What `aligned_scores` gave, on the non-target trials that both scored."""
+    common = on_common_trials(one, other, bootstrap.target[: one.shape[1]])
+    return [ScoredTrials(scores.ravel(), bootstrap) for scores in common]
+
+
+def paired(first: Cell, second: Cell, metric: str) -> tuple[Floats, Floats]:
+    """A metric of two cells on the same trials and the same resamples, ready to be subtracted."""
+    if first.pairing and first.pairing == second.pairing:
+        return first.resamples[metric], second.resamples[metric]
+    both = zip(paired_trials(*aligned_scores(first, second)), (first, second), strict=True)
+    one, other = (declared_metrics()[metric].resampled(t, cell.point()) for t, cell in both)
+    assert one is not None and other is not None
+    return one, other
+
+
+def stacked_pairs(pairs: Sequence[tuple[Cell, Cell]], metric: str) -> tuple[Floats, Floats]:
+    """`paired` for several conditions: two arrays of (conditions, 1 + resamples)."""
+    first, second = zip(*(paired(*pair, metric) for pair in pairs), strict=True)
+    return np.array(first), np.array(second)

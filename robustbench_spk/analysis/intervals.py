@@ -1,0 +1,26 @@
+"""From an estimate and its resamples to the three columns of a figure."""
+
+from robustbench_spk.core.records import Floats
+from robustbench_spk.metrics.bootstrap import interval
+from robustbench_spk.metrics.support import unseen_rate_pct
+from robustbench_spk.results.builder import Row
+from robustbench_spk.results.schema import with_bounds
+
+
+def with_interval(name: str, values: Floats, n_trials: int | None = None) -> Row:
+    """A figure and its 95 % bounds, by column name.
+
+    For an error rate in %, give the number of trials. Resampling cannot find errors where there
+    are none, so a rate of 0 or 100 gets the bound that so many trials allow.
+
+    >>> import numpy as np
+    >>> row = with_interval("miss_pct", np.zeros(1001), n_trials=1000)
+    >>> row["miss_pct"], round(row["miss_high_pct"], 2)
+    (0.0, 0.37)
+    """
+    estimate, low, high = interval(values)
+    if n_trials and estimate < 1e-9:
+        high = max(high, unseen_rate_pct(n_trials))  # A missing bound, which is NaN, stays so.
+    if n_trials and estimate > 100 - 1e-9:
+        low = min(low, 100 - unseen_rate_pct(n_trials))
+    return dict(zip(with_bounds(name), (estimate, low, high), strict=True))

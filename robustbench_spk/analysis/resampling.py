@@ -1,0 +1,133 @@
+"""What is resampled under a condition: the speakers, and the recordings or rooms that it draws."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+
+from robustbench_spk.core.records import Floats, Indices
+from robustbench_spk.metrics.bootstrap import Bootstrap, ratio, source_counts, speaker_counts
+from robustbench_spk.metrics.support import LEAST_SOURCES, LEAST_SPEAKERS, without_resamples
+
+_SOURCE_COLUMNS = ("source", "room")
+
+
+def drawn_sources(draws: pd.DataFrame) -> Iterator[tuple[str, str, pd.Series]]:
+    """For each step that draws recordings or rooms: its name, the column, and the names drawn.
+
+    `draws` holds one condition's rows of the table of perturbations, for the test side. The names
+    are indexed by repeat and clip id, and several are joined by `|`.
+    """
+    if draws.empty:
+        return
+    for _, rows in draws.groupby(draws.groupby(["repeat", "id"]).cumcount()):
+        by_clip = rows.set_index(["repeat", "id"]).sort_index()
+        for column in _SOURCE_COLUMNS:
+            if column in by_clip and by_clip[column].notna().all():
+                yield by_clip.step.iloc[0], column, by_clip[column].astype(str)
+
+
+def count_sources(names: pd.Series) -> int:
+    return names.str.split("|").explode().nunique()
+
+
+@dataclass(frozen=True)
+class SourceWeights:
+    """How often each clip counts in each resample, for the sources that it drew.
+
+    `row` gives, by repeat and clip id, a row of `weights`, which is (rows, 1 + resamples).
+    """
+
+    row: pd.Series
+    weights: Floats
+
+    @classmethod
+    def of(cls, draws: pd.DataFrame) -> "SourceWeights | None":
+        """None where no step draws from enough sources for resampling them to mean anything."""
+        steps = [step for step in drawn_sources(draws) if count_sources(step[2]) >= LEAST_SOURCES]
+        if not steps:
+            return None
+        row, combinations = pd.MultiIndex.from_arrays([names for *_, names in steps]).factorize()
+        weights = np.ones((len(combinations), 1), dtype=np.float32)
+        for place, (step, column, _) in enumerate(steps):
+            drawn = [combination[place] for combination in combinations]
+            weights = weights * _mean_counts(drawn, step.partition(":")[0], column)
+        return cls(pd.Series(row, steps[0][2].index), weights)
+
+    def rows(self, repeat: int, ids: Sequence[str]) -> Indices:
+        return self.row.loc[repeat].loc[list(ids)].to_numpy()
+
+
+def _mean_counts(drawn: Sequence[str], *key: str) -> Floats:
+    """For each entry, the mean count of its sources, since babble has several.
+
+    Sources are numbered as they first occur. So their names do not matter, and all levels of a
+    sweep, which draw alike, are paired.
+    """
+    members = pd.Series(drawn).str.split("|").explode()
+    source, names = pd.factorize(members)
+    entry = members.index.to_numpy()
+    shares = csr_array(((1 / np.bincount(entry))[entry].astype(np.float32), (entry, source)))
+    counts = shares @ source_counts(len(names), *key)
+    counts[:, 0] = 1  # Exactly, whatever the rounding of the shares.
+    return counts
+
+
+class TrialResampling:
+    """The bootstrap of a table of trials under any condition.
+
+    A `key` makes its resamples of the speakers independent of those of other trials.
+    """
+
+    def __init__(self, trials: pd.DataFrame, n_speakers: int, *key: str) -> None:
+        self._trials = trials
+        enrol, test = trials.enrol_speaker.to_numpy(), trials.test_speaker.to_numpy()
+        self.speakers = Bootstrap.of(enrol, test, n_speakers, *key, target=trials.target.to_numpy())
+
+    def under(self, sources: SourceWeights | None, repeats: int) -> Bootstrap:
+        """For the scores of all draws, one draw after another."""
+        draws = [self.speakers] * repeats
+        if sources:
+            clips = self._trials.test_id.cat
+            rows = (sources.rows(r, clips.categories)[clips.codes] for r in range(repeats))
+            draws = [self.speakers.with_sources(row, sources.weights) for row in rows]
+        return draws[0] if repeats == 1 else Bootstrap.pooled(draws)
+
+
+@dataclass(frozen=True)
+class ClipResampling:
+    """The same resamples for figures that are means over clips, not over trials.
+
+    `speaker` numbers each clip's speaker. `by_source` is (clips, 1 + resamples), if any are drawn.
+    """
+
+    speaker: Indices
+    n_speakers: int
+    by_source: Floats | None = None
+
+    @property
+    def counts(self) -> Floats:
+        return speaker_counts(self.n_speakers)
+
+    def sums(self, values: Floats, owner: Indices) -> Floats:
+        """(speakers, resamples): the sum of the values that each speaker owns, weighted by source."""
+        if self.by_source is None:
+            return np.bincount(owner, values, self.n_speakers).astype(float)[:, None]
+        cells = (values.astype(float), (owner, np.arange(len(owner))))
+        return csr_array(cells, (self.n_speakers, len(owner))) @ self.by_source
+
+    def mean(self, values: Floats) -> Floats:
+        """The mean of one value for each clip: the estimate, followed by its resamples."""
+        sums, sizes = (self.sums(v, self.speaker) for v in (values, np.ones(len(values))))
+        return self.supported(ratio((sums * self.counts).sum(0), (sizes * self.counts).sum(0)))
+
+    def weights(self, resample: int) -> Floats:
+        """How often each clip counts in one resample."""
+        weights = self.counts[self.speaker, resample].astype(float)
+        return weights if self.by_source is None else weights * self.by_source[:, resample]
+
+    def supported(self, values: Floats) -> Floats:
+        enough = len(np.unique(self.speaker)) >= LEAST_SPEAKERS
+        return values if enough else without_resamples(values)

@@ -1,0 +1,89 @@
+"""What `run` prints: the answer first, then the figures behind it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from robustbench_spk.cli.printing import figure, print_paragraph, print_table, width
+
+if TYPE_CHECKING:
+    from robustbench_spk.report.run import Run
+
+
+def print_summary(run: "Run") -> None:
+    verdicts = dict(run.info["verdicts"])
+    for sentence in verdicts.pop("Overall"):
+        print_paragraph(sentence)
+    _print_figures(run)
+    _print_identification(run)
+    for topic, sentences in (verdicts | {"Keep in mind": run.info["caveats"]}).items():
+        if sentences:
+            print(f"\n{topic}")
+        for sentence in sentences:
+            print_paragraph(sentence, "  - ")
+    print(f"\nTable:     {run.path / 'metrics.csv'}\nDashboard: {run.path / 'dashboard.html'}")
+
+
+def _print_figures(run: "Run") -> None:
+    data, metrics = run.info["data"], run.metrics
+    lockout, purpose = "miss_pct", "its clean EER"
+    if "lockout_pct" in metrics and metrics.lockout_pct.notna().all():
+        lockout, purpose = "lockout_pct", f"{run.info['study']['far'][0]:g} % false accepts"
+    print()
+    print_paragraph(
+        f"In %, with 95 % intervals, on {data['n_target']:,} target and {data['n_nontarget']:,} "
+        f"non-target trials of {data['speakers']} {'synthetic ' * data['synthetic']}speakers. The "
+        f"EER is {run.info['method']['eer_rule']}. Lock-out is the share of true speakers that a "
+        f"system turns away with its threshold fixed for {purpose}."
+    )
+    conditions = run.table("conditions")
+    systems = run.table("systems").set_index("system").loc[run.table("leaderboard").system]
+    columns = []
+    for system, about in systems.iterrows():
+        rows = metrics[metrics.system == system].to_dict("records")
+        failed = [f", {row['n_failed']} failed" if row["n_failed"] else "" for row in rows]
+        eers = [_cell(row, "eer_pct", 2) + note for row, note in zip(rows, failed, strict=True)]
+        title = about.label + " *" * about.told_condition
+        columns.append((title, eers, [_cell(row, lockout, 1) for row in rows]))
+    _print_side_by_side(list(conditions.label), columns)
+    if systems.told_condition.any():
+        print("\n* A best case: it is told how each clip was degraded.")
+
+
+def _cell(row: Any, name: str, digits: int) -> str:
+    low, high = (row[name.replace("_pct", f"_{end}_pct")] for end in ("low", "high"))
+    return f"{row[name]:.{digits}f}" + ("" if low != low else f" ({low:.1f}-{high:.1f})")
+
+
+def _print_side_by_side(
+    conditions: Sequence[str], systems: Sequence[tuple[str, list[str], list[str]]]
+) -> None:
+    """Each system's title, EERs and lock-outs, in as many tables as the terminal's width needs."""
+    margin = max(map(len, [*conditions, "condition"]))
+    blocks = []
+    for title, eers, lockouts in systems:
+        left, right = (max(map(len, cells)) for cells in (["EER", *eers], ["lock-out", *lockouts]))
+        pairs = [("EER", "lock-out"), *zip(eers, lockouts, strict=True)]
+        blocks.append([title, *(f"{eer:>{left}}  {lockout:>{right}}" for eer, lockout in pairs)])
+    widest = max(len(line) for block in blocks for line in block) + 4
+    step = max(1, (width() - margin) // widest)
+    for start in range(0, len(blocks), step):
+        shown = [["", "condition", *conditions], *blocks[start : start + step]]
+        header, *lines = zip(*shown, strict=True)
+        print()
+        print_table(header, lines, gap=4)
+
+
+def _print_identification(run: "Run") -> None:
+    if "identification" not in run.info["tables"]:
+        return
+    print("\nIdentification on clean audio")
+    labels = run.table("systems").set_index("system").label
+    rows = [
+        [
+            labels[row["system"]],
+            figure(row["top1_pct"], row["top1_low_pct"], row["top1_high_pct"], 1),
+            figure(row["macro_f1"], row["macro_f1_low"], row["macro_f1_high"]),
+        ]
+        for row in run.table("identification").query("condition == 'clean'").to_dict("records")
+    ]
+    print_table(["system", "top-1 %", "macro F1"], rows)

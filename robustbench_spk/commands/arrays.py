@@ -1,0 +1,78 @@
+"""Degrade or embed one array of samples, as a notebook does."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from robustbench_spk.core.devices import resolve_device
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.fingerprints import array_fingerprint
+from robustbench_spk.core.records import SAMPLE_RATE, Floats, Samples
+from robustbench_spk.core.store import Store
+from robustbench_spk.dsp.audio import resample
+from robustbench_spk.extraction.versions import Degradation
+from robustbench_spk.frontends.base import Batch, Runtime
+from robustbench_spk.frontends.guarded import Guarded
+from robustbench_spk.models.model import Model
+from robustbench_spk.models.specs import ModelSource, build_model
+from robustbench_spk.perturb.base import Audio, Drawn
+from robustbench_spk.study.stress import StudyStress
+from robustbench_spk.study.study import Study
+
+
+def _mono(samples: ArrayLike, rate: int) -> Samples:
+    """One channel of float32. Integers are taken as PCM, and scaled to -1..1."""
+    array = np.squeeze(np.asarray(samples))
+    if array.ndim != 1 or array.dtype.kind not in "if" or not len(array):
+        raise UserError(
+            f"`samples` must be one channel of numbers, not {array.dtype} of shape {array.shape}."
+        )
+    if not np.isfinite(array).all():
+        raise UserError("`samples` holds NaN or infinity.")
+    if not 1000 <= rate <= 768_000:
+        raise UserError(f"`rate` is the sample rate in Hz, and cannot be {rate}.")
+    full_scale = -np.iinfo(array.dtype).min if array.dtype.kind == "i" else 1
+    return (array / float(full_scale)).astype(np.float32)
+
+
+def degrade(
+    samples: ArrayLike, rate: int, spec: str, seed: int, clip_id: str | None, **settings: Any
+) -> tuple[Samples, list[Drawn]]:
+    given, study = _mono(samples, rate), Study(data="", stress=spec, seed=seed, **settings)
+    if np.ptp(given) == 0:
+        raise UserError("`samples` is silent, so no level can refer to it.")
+    conditions = StudyStress(study, Store.at(study.cache)).conditions
+    condition = conditions[-1]
+    if len(conditions) > 2 or condition.selection:
+        raise UserError(f"'{spec}' must be one chain with one level each, as in noise:white@10.")
+    condition.test.prepare()
+    audio = Audio.clean(resample(given, rate, SAMPLE_RATE), rate)
+    name = array_fingerprint([given]) if clip_id is None else clip_id
+    degraded, drawn = Degradation(condition.test, seed, "test").apply(audio, name)
+    result = resample(degraded, SAMPLE_RATE, rate)
+    if len(degraded) == len(audio.samples):  # Resampling twice may gain or lose a sample.
+        result = np.pad(result, (0, max(0, len(given) - len(result))))[: len(given)]
+    return result, drawn
+
+
+class Embedder:
+    """A loaded model: call it with samples and their rate to get an embedding of shape (size,)."""
+
+    def __init__(self, source: ModelSource, device: str) -> None:
+        model = build_model(source)
+        if not isinstance(model, Model) or not (model.frontend.embeds and model.frontend.listens):
+            raise UserError(
+                f"'{model.name}' computes no embedding from audio. Use it with `evaluate`."
+            )
+        self.__name__, self.card = model.name, model.card
+        self._extract = Guarded(model.frontend, Runtime(resolve_device(device)))
+
+    def __call__(self, samples: ArrayLike, rate: int) -> Floats:
+        waveform = resample(_mono(samples, rate), rate, SAMPLE_RATE)
+        if isinstance(outcome := self._extract(Batch(waveform[None]))[0], str):
+            raise UserError(f"'{self.__name__}' fails on these samples: {outcome}")
+        return outcome[0]
+
+    def __repr__(self) -> str:
+        return f"Embedder('{self.__name__}')"

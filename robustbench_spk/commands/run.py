@@ -1,0 +1,74 @@
+"""`run`: evaluate a study, and write its run folder."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from robustbench_spk.analysis.sentences import sentences
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.files import bundled
+from robustbench_spk.core.progress import notice
+from robustbench_spk.evaluation.evaluator import Evaluator
+from robustbench_spk.evaluation.grid import run_grid
+from robustbench_spk.report.merging import merged
+from robustbench_spk.report.page import write_page
+from robustbench_spk.report.run import Run
+from robustbench_spk.results import writer
+from robustbench_spk.results.builder import Frames, write_tables
+from robustbench_spk.results.folder import MANIFEST, PAGE, RunFolder
+from robustbench_spk.study.files import StudySource, make_study, run_folder_of
+from robustbench_spk.study.keys import Keys
+from robustbench_spk.study.plan import Plan
+from robustbench_spk.study.resolve import make_plan
+from robustbench_spk.study.saving import differences_from, save_study
+
+DEMO = bundled("assets") / "demo" / "study.yaml"
+
+
+def run(
+    source: StudySource,
+    settings: Mapping[str, Any],
+    moved: Sequence[str] = (),
+    needs_out: bool = False,
+) -> Run:
+    """Without `out`, the run goes to a new temporary folder, unless `needs_out` forbids that."""
+    study = make_study(source, settings, moved)
+    if study.out:
+        writer.check_free(Path(study.out).expanduser())
+    elif needs_out:
+        raise UserError("No run folder is named. Add --out DIR.")
+    plan = make_plan(study)
+    keys = Keys(plan)
+    if earlier := run_folder_of(source):
+        _say_what_differs(RunFolder.open(earlier), plan, keys)
+    folder = Path(study.out or tempfile.mkdtemp(prefix="robustbench-spk-")).expanduser()
+    with writer.claimed(folder, str(keys.hashes["study"])) as staged:
+        with Evaluator.open(plan) as evaluator:
+            frames, info = run_grid(evaluator, keys, staged)
+        save_study(plan, staged)
+        finish(staged, frames, info)
+        writer.publish(staged, folder)
+    return Run.open(folder)
+
+
+def finish(folder: Path, frames: Frames, info: dict[str, Any]) -> None:
+    """Write a run's tables, then the verdicts on them, its page and its run.json."""
+    write_tables(folder, frames)
+    results = merged([RunFolder(folder, info)])
+    write_tables(folder, results.verdicts)
+    info["tables"] = sorted({table.name for table in (*frames, *results.verdicts)})
+    info["verdicts"] = sentences(results.frames, results.criteria)
+    write_page(results, folder / PAGE)
+    writer.write_marker(folder / MANIFEST, info)
+
+
+def _say_what_differs(earlier: RunFolder, plan: Plan, keys: Keys) -> None:
+    name = earlier.path.resolve().name
+    if differing := differences_from(earlier, plan, keys):
+        plan.notes.append(
+            f"This repeats '{name}', but these differ in content: {'; '.join(differing)}."
+        )
+        notice(plan.notes[-1])
+    else:
+        notice(f"The data, the models and the conditions have the same content as in '{name}'.")

@@ -1,0 +1,30 @@
+"""Remember the analyses of scores that were seen before, so that a rerun is quick."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from robustbench_spk import analysis, metrics
+from robustbench_spk.core.fingerprints import array_fingerprint, file_fingerprint, fingerprint
+from robustbench_spk.core.store import Store
+from robustbench_spk.metrics.base import declared_metrics
+
+T = TypeVar("T")
+
+
+@cache
+def _code_fingerprint() -> str:
+    """Analyses are keyed on their own source, so a changed formula is never served stale."""
+    folders = [Path(str(package.__file__)).parent for package in (analysis, metrics)]
+    files = [
+        file for folder in [*folders, Path(__file__).parent] for file in sorted(folder.glob("*.py"))
+    ]
+    versions = {name: metric.version for name, metric in declared_metrics().items()}
+    return fingerprint([file_fingerprint(file) for file in files], versions)
+
+
+def analysed(store: Store, what: object, arrays: Iterable[Any], compute: Callable[[], T]) -> T:
+    """A JSON value, computed once. `what` and `arrays` must hold everything that it depends on."""
+    key = fingerprint(_code_fingerprint(), what, array_fingerprint(arrays))
+    return store.remembered(key, compute)

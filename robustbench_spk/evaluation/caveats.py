@@ -1,0 +1,91 @@
+"""What a reader must keep in mind about a run's data and design, in sentences."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+import pandas as pd
+
+from robustbench_spk.analysis.wording import listed
+from robustbench_spk.evaluation.draws import Draws
+from robustbench_spk.experiment.protocols import speakers_with_sessions
+from robustbench_spk.metrics.support import LEAST_SPEAKERS
+from robustbench_spk.results import tables
+from robustbench_spk.results.builder import Frames
+from robustbench_spk.study.plan import Plan
+
+_ROUGH_UNDER_SPEAKERS = 15
+
+
+def caveats(plan: Plan, draws: Draws, frames: Frames) -> list[str]:
+    found = [*_data(plan, frames), *_stress(plan, draws), *_models(plan, frames), *plan.notes]
+    return list(dict.fromkeys(found))
+
+
+def _data(plan: Plan, frames: Frames) -> Iterator[str]:
+    data, trials = plan.test.data, plan.test.trials
+    if data.corpus.synthetic:
+        yield "The speech is synthetic. These figures say nothing about real voices."
+    within, targets = trials.within_session(data.corpus).sum(), trials.target.sum()
+    if within > 0.1 * targets:
+        yield (
+            f"{within:,} of {targets:,} target trials lie within one recording session, so the "
+            "error rates are optimistic."
+        )
+    speakers = frames[tables.METRICS].n_speakers.iloc[0]
+    if LEAST_SPEAKERS <= speakers < _ROUGH_UNDER_SPEAKERS:
+        yield f"With only {speakers} speakers, the intervals are rough."
+    if data.left_out:
+        yield f"{len(data.left_out)} unusable test clips were left out; see left_out.csv."
+    if plan.dev is None:
+        yield (
+            "The thresholds were set on the test speakers themselves. For one that can be deployed, "
+            "give development speakers."
+        )
+    elif frames[tables.OPERATING_POINTS].query("threshold == threshold").threshold_low.isna().any():
+        yield f"Under {LEAST_SPEAKERS} development speakers set the thresholds, so errors at them have no interval."
+    if (
+        plan.identification
+        and plan.study.split_by == "file"
+        and speakers_with_sessions(data.corpus)
+    ):
+        yield "Identification is split by file, not by session, which flatters every system."
+    rated = frames.get(tables.GROUPS, pd.DataFrame(columns=["column", "eer_pct"])).dropna(
+        subset="eer_pct"
+    )
+    for column in plan.asked_groups:
+        if column not in set(rated.column):
+            yield f"No value of '{column}' has enough trials with both sides in it; see mismatch.csv."
+
+
+def _stress(plan: Plan, draws: Draws) -> Iterator[str]:
+    by_note = defaultdict(list)
+    for condition in plan.audio_conditions:
+        for step in condition.test.steps:
+            by_note[step.stress.note].append(step.title)
+        for title, count in draws.too_few_sources(condition).items():
+            few = f"{count} recordings or rooms are too few to resample, so the result holds for these only"
+            by_note[few].append(title)
+    for note, titles in by_note.items():
+        if note:
+            yield f"{', '.join(dict.fromkeys(titles))}: {note}."
+
+
+def _models(plan: Plan, frames: Frames) -> Iterator[str]:
+    steps = [step for condition in plan.audio_conditions for step in condition.test.steps]
+    families = list(dict.fromkeys(step.family for step in steps))
+    recordings = {digest for step in steps for digest in step.stress.sources}
+    familiar = defaultdict(list)
+    for model in plan.models:
+        if known := [family for family in families if family in model.card.trained_with]:
+            familiar[listed(known, most=len(known))].append(model.label)
+        if heard := sum(model.trained_on.heard_as_noise(recordings)):
+            yield f"{model.label} heard {heard} of the tested recordings in training, which flatters it."
+        if any(model.trained_on.chosen_on(plan.test.data.digests)):
+            yield f"The checkpoint of {model.label} was chosen on these test clips, which flatters it."
+    for kinds, labels in familiar.items():
+        verb = "was" if len(labels) == 1 else "were"
+        yield f"{listed(labels)} {verb} trained on kinds of stress that are tested here: {kinds}."
+    if tables.FAILURES in frames:
+        elsewhere = frames[tables.FAILURES].query("data != 'test'")
+        for (name, data), ids in elsewhere.groupby(["model", "data"]).id:
+            yield f"{name} failed on {ids.nunique()} {data} clips; see failures.csv."

@@ -1,0 +1,144 @@
+"""The evaluator: the scores of any system, protocol and condition, on demand."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from robustbench_spk.backends.base import Scores
+from robustbench_spk.core.records import Floats, Trials
+from robustbench_spk.core.store import Store
+from robustbench_spk.evaluation.pipeline import ModelMemory, Pipeline, anonymous, items_of
+from robustbench_spk.experiment.conditions import Condition
+from robustbench_spk.extraction.features import Features, Machine
+from robustbench_spk.extraction.versions import DegradedClips
+from robustbench_spk.extraction.work_list import WorkList
+from robustbench_spk.frontends.base import Runtime
+from robustbench_spk.models.imported import ImportedScores
+from robustbench_spk.models.model import Model
+from robustbench_spk.models.system import System
+from robustbench_spk.study.plan import Plan, TrialSet
+
+
+class Evaluator:
+    """Holds a plan's data, its cache and its loaded models, and scores one cell at a time.
+
+    A cell's condition need not be one of the study's, and asking for it changes no system.
+
+    >>> from robustbench_spk import Study
+    >>> from robustbench_spk.study.resolve import make_plan
+    >>> plan = make_plan(Study(data="demo:test", model="tdnn-small", max_trials=20))
+    >>> (condition,) = plan.stress.conditions_of("noise:pink@10")
+    >>> with Evaluator.open(plan) as evaluator:
+    ...     scores = evaluator.scores(plan.systems[0], plan.test, condition)["score"]
+    >>> scores.shape == plan.test.trials.target.shape
+    True
+    """
+
+    def __init__(self, plan: Plan, scratch: Store) -> None:
+        study = plan.study
+        self.plan = plan
+        self.models = [model for model in plan.models if isinstance(model, Model)]
+        runtime = Runtime(study.device, study.precision)
+        machine = Machine(plan.store, scratch, runtime, study.workers, study.scheduler)
+        self.features = Features(self.models, machine)
+        self._memories: dict[Model, ModelMemory] = {}
+
+    @classmethod
+    @contextmanager
+    def open(cls, plan: Plan) -> Iterator["Evaluator"]:
+        with tempfile.TemporaryDirectory() as scratch:
+            yield cls(plan, Store(Path(scratch)))
+
+    def work_list(self) -> WorkList:
+        """What the study's own grid needs and the cache lacks."""
+        needs: list[tuple[Model | None, DegradedClips]] = []
+        for model in self.plan.models:
+            audio = self.plan.audio_by_model(model)
+            if isinstance(model, Model):
+                needs += [(model, clips) for clips in audio]
+        return self.features.work_list(needs)
+
+    def extract(
+        self, trial_set: TrialSet, conditions: Sequence[Condition], repeat: int = 0
+    ) -> None:
+        """Compute these conditions' features for all models in one pass over the audio.
+
+        `scores` computes what it lacks too, but for one model and condition at a time.
+        """
+        sides = [self.plan.sides(trial_set, trial_set.trials, c, repeat) for c in conditions]
+        needs = [(model, audio) for model in self.models for pair in sides for audio in pair]
+        self.features.compute(self.features.work_list(needs))
+
+    def pipeline(self, system: System) -> Pipeline:
+        assert isinstance(system.model, Model)
+        if system.model not in self._memories:
+            self._memories[system.model] = ModelMemory(system.model, self.features)
+        return Pipeline(system, self._memories[system.model], self.plan)
+
+    def forget(self) -> None:
+        """Free the features and the fitted stages that are held in memory."""
+        self._memories.clear()
+
+    def forget_enrolments(self) -> None:
+        for memory in self._memories.values():
+            memory.enrolled.clear()
+
+    def scores(
+        self,
+        system: System,
+        trial_set: TrialSet,
+        condition: Condition,
+        repeat: int = 0,
+        told: Condition | None = None,
+    ) -> Scores:
+        """One score for each trial under "score", and any further ones that the back end names.
+
+        A trial on which the model failed scores -inf. The condition's selection is not applied.
+        `told` misinforms the embedding stages about the condition, to measure what that costs.
+        """
+        folds = [
+            self._fold(system, trial_set, fold, condition, repeat, told or condition)
+            for fold in trial_set.protocol.folds
+        ]
+        # A fold in which every clip failed has no further scores.
+        names = max(folds, key=len)
+        return {n: np.concatenate([fold.get(n, fold["score"]) for fold in folds]) for n in names}
+
+    def pooled_scores(self, system: System, trial_set: TrialSet, condition: Condition) -> Floats:
+        """(repeats, trials): the scores under each draw of the condition."""
+        repeats = range(self.plan.repeats(condition))
+        return np.stack([self.scores(system, trial_set, condition, r)["score"] for r in repeats])
+
+    def _fold(
+        self,
+        system: System,
+        trial_set: TrialSet,
+        fold: Trials,
+        condition: Condition,
+        repeat: int,
+        told: Condition,
+    ) -> Scores:
+        enrol_audio, test_audio = self.plan.sides(trial_set, fold, condition, repeat)
+        if isinstance(system.model, ImportedScores):
+            return {"score": system.model.scores(fold, test_audio.key(test_audio.clips[0]))}
+        pipeline = self.pipeline(system)
+        enrol_rows = pipeline.embeddings(enrol_audio, told.enrol)
+        test_rows = pipeline.embeddings(test_audio, told.test)
+        enrolments, enrolled = items_of(enrol_audio, enrol_rows, fold.enrol_clips, fold.enrol_names)
+        singly = [[clip] for clip in test_audio.clips]
+        tests, tested = items_of(test_audio, test_rows, singly, fold.test_names)
+        enrol, test = enrolled[fold.enrol], tested[fold.test]
+        scored = (enrol >= 0) & (test >= 0)
+        if condition.enrol.steps:  # Degraded enrolments serve one condition, so need not pile up.
+            self.forget_enrolments()
+        result = {"score": np.full(len(scored), -np.inf)}
+        if scored.any():
+            found = pipeline.score(
+                enrolments, anonymous(tests), enrol[scored], test[scored], condition.test
+            )
+            for name, values in found.items():
+                result.setdefault(name, np.full(len(scored), -np.inf))[scored] = values
+        return result

@@ -1,0 +1,70 @@
+"""The grid: every system of a study under every condition, as the tables of a run folder."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from robustbench_spk.core.devices import resolve_device
+from robustbench_spk.core.progress import track
+from robustbench_spk.evaluation import run_info
+from robustbench_spk.evaluation.draws import Draws
+from robustbench_spk.evaluation.evaluator import Evaluator
+from robustbench_spk.evaluation.identification_tables import add_identification
+from robustbench_spk.evaluation.listening import listening_rows
+from robustbench_spk.evaluation.projection_tables import ProjectionTables
+from robustbench_spk.evaluation.verification_tables import VerificationTables
+from robustbench_spk.experiment.conditions import CLEAN
+from robustbench_spk.extraction.precision import check_bf16
+from robustbench_spk.models.fitted import FittedBackend, FittedDenoiser
+from robustbench_spk.models.model import Model
+from robustbench_spk.models.system import BACKEND, EMBEDDING, System
+from robustbench_spk.results import tables
+from robustbench_spk.results.builder import Frames, Row, TableBuilder
+from robustbench_spk.study.keys import Keys
+
+
+def run_grid(evaluator: Evaluator, keys: Keys, folder: Path) -> tuple[Frames, dict[str, Any]]:
+    """Write the scores and the fitted stages to `folder`, and return the tables and run.json."""
+    plan, study = evaluator.plan, evaluator.plan.study
+    bf16_cosines = {}
+    if study.precision == "bf16":
+        device = resolve_device("auto" if study.scheduler else study.device)
+        bf16_cosines = check_bf16(evaluator.models, plan.test.data, device)
+    # One pass over the audio serves all models and conditions.
+    evaluator.features.compute(evaluator.work_list())
+
+    found, draws, points = TableBuilder(), Draws(evaluator), {}
+    verification = VerificationTables(evaluator, draws, keys, found, folder)
+    in_order = track(plan.systems, "Scoring", len(plan.systems))
+    for model, systems in groupby(in_order, key=lambda system: system.model):
+        for system in systems:
+            points[system.name] = verification.add(system)
+            add_identification(evaluator, draws, system, found)
+            found.add(tables.FITTED, _saved_stages(evaluator, system, folder), system=system.name)
+        if isinstance(model, Model) and model.backend is None:
+            ProjectionTables(evaluator, [s for s in plan.systems if s.model is model], found).add()
+        evaluator.forget()
+    run_info.add_descriptions(evaluator, draws, found)
+    if study.listen:
+        found.add(tables.LISTEN, listening_rows(plan))
+    frames = found.frames()
+    return frames, run_info.manifest(evaluator, draws, keys, frames, points, bf16_cosines)
+
+
+def _saved_stages(evaluator: Evaluator, system: System, folder: Path) -> Iterator[Row]:
+    """Each fitted back end and embedding stage is one file, however many systems share it."""
+    if not isinstance(system.model, Model) or system.model.backend:
+        return
+    pipeline, plan = evaluator.pipeline(system), evaluator.plan
+    stages: list[tuple[Any, ...]] = [(FittedBackend, system.of_kind(BACKEND)[0], None, CLEAN)]
+    for depth, named in enumerate(system.of_kind(EMBEDDING)):
+        # One that is switched off for clean audio may be fitted anew for each other condition.
+        conditions = plan.audio_conditions[1:] if named.stage.told_condition else [CLEAN]
+        stages += [(FittedDenoiser, named, depth, condition) for condition in conditions]
+    for kind, named, depth, condition in stages:
+        if (fitted := pipeline.fitted(named.stage, condition.test, depth)).state:
+            file = f"fitted/{named.kind.column}-{fitted.key[:12]}.safetensors"
+            kind(named.spec, named.stage, fitted.state, fitted.size).save(folder / file)
+            name = "" if condition == CLEAN else condition.name
+            yield {"kind": named.kind.column, "condition": name, "file": file}

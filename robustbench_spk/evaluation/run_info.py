@@ -1,0 +1,152 @@
+"""What a run says about itself: run.json, and the tables that describe what was run."""
+
+import platform
+from collections.abc import Mapping
+from dataclasses import asdict
+from datetime import UTC, datetime
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+from robustbench_spk.evaluation.caveats import caveats
+from robustbench_spk.evaluation.draws import Draws
+from robustbench_spk.evaluation.evaluator import Evaluator
+from robustbench_spk.experiment.sweeps import sweeps_of
+from robustbench_spk.metrics.bootstrap import RESAMPLES
+from robustbench_spk.metrics.detection import EER_RULE
+from robustbench_spk.metrics.operating_point import OperatingPoint
+from robustbench_spk.models.model import Model
+from robustbench_spk.results import tables
+from robustbench_spk.results.builder import Frames, TableBuilder
+from robustbench_spk.results.folder import FORMAT
+from robustbench_spk.study.keys import Keys
+
+_LIBRARIES = (
+    *("robustbench-spk", "numpy", "scipy", "torch", "onnxruntime", "onnxruntime-gpu"),
+    *("pyroomacoustics", "soundfile", "av"),
+)
+
+
+def add_descriptions(evaluator: Evaluator, draws: Draws, found: TableBuilder) -> None:
+    """The systems, the conditions and their sweeps, what was drawn, and what went wrong."""
+    plan = evaluator.plan
+    for system in plan.systems:
+        baseline = system.baseline.name if system.baseline else ""
+        row = {"label": system.label, "baseline": baseline, "told_condition": system.told_condition}
+        found.add(tables.SYSTEMS, [system.columns() | row])
+    for condition in plan.conditions:
+        row = {
+            "label": condition.label,
+            "family": condition.family,
+            "selection": condition.selection.name if condition.selection else "",
+            "audio": plan.audio_of(condition).name,
+            "repeats": plan.repeats(condition),
+            "in_score": bool(condition.test.steps) and not condition.selection,
+            "note": condition.test.note,
+        }
+        found.add(tables.CONDITIONS, [row], condition=condition.name)
+    for sweep in sweeps_of(plan.conditions):
+        axis = {"axis": sweep.axis.quantity, "unit": sweep.axis.unit, "harder": sweep.harder}
+        rows = [
+            {"condition": c.name, "level": level, "written": str(c.test.steps[sweep.step].level)}
+            for level, c in sweep.conditions.items()
+        ]
+        found.add(tables.SWEEPS, rows, curve=sweep.name, label=sweep.label, **axis)
+    for condition in plan.audio_conditions:
+        found.add(tables.PERTURBATIONS, draws.table(plan.test, condition))
+    _add_problems(evaluator, found)
+
+
+def _add_problems(evaluator: Evaluator, found: TableBuilder) -> None:
+    plan = evaluator.plan
+    parts = {"test": plan.test, "development": plan.dev, "training": plan.training}
+    roles = {part.data: role for role, part in parts.items() if part}
+    for data, role in roles.items():
+        rows = [{"id": name, "problem": problem} for name, problem in data.left_out.items()]
+        found.add(tables.LEFT_OUT, rows, data=role)
+    names = {condition.test.name: condition.name for condition in plan.audio_conditions}
+    for model in evaluator.models:
+        failed = {
+            (
+                roles[audio.data],
+                names.get(audio.chain.name, audio.chain.name),
+                audio.data.corpus.clips[clip].id,
+                why,
+            )
+            for audio in plan.audio_by_model(model)
+            for clip, why in evaluator.features.failures(model, audio).items()
+        }
+        columns = ("data", "condition", "id", "reason")
+        rows = [dict(zip(columns, row, strict=True)) for row in sorted(failed)]
+        found.add(tables.FAILURES, rows, model=model.name)
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for name in _LIBRARIES:
+        try:
+            versions[name] = version(name)
+        except PackageNotFoundError:  # ONNX Runtime goes by one of two names.
+            continue
+    return versions
+
+
+def manifest(
+    evaluator: Evaluator,
+    draws: Draws,
+    keys: Keys,
+    frames: Frames,
+    points: Mapping[str, OperatingPoint],
+    bf16_cosines: Mapping[str, float],
+) -> dict[str, Any]:
+    """The content of run.json, but for the verdicts."""
+    plan = evaluator.plan
+    data, trials, stress = plan.test.data, plan.test.trials, plan.stress.expanded
+    return {
+        "format": FORMAT,
+        "finished": True,
+        "written": datetime.now(UTC).isoformat(timespec="seconds"),
+        "command": plan.study.command(),
+        "study": plan.study.described()
+        | {"side": stress.side, "snr_reference": stress.snr_reference},
+        "suites": stress.suites,
+        "hashes": keys.hashes,
+        "versions": _versions(),
+        "method": {"eer_rule": EER_RULE, "resamples": RESAMPLES},
+        "data": {
+            "name": data.corpus.name,
+            "synthetic": data.corpus.synthetic,
+            "speakers": len(data.corpus.speakers),
+            "clips": len(data.corpus.clips),
+            "hours": sum(data.seconds) / 3600,
+            "n_target": int(trials.target.sum()),
+            "n_nontarget": int((~trials.target).sum()),
+            "training_speakers": len(plan.training.data.corpus.speakers) if plan.training else 0,
+            "development_speakers": len(plan.dev.data.corpus.speakers) if plan.dev else 0,
+        },
+        "caveats": caveats(plan, draws, frames),
+        "models": {
+            model.name: {
+                "label": model.label,
+                "card": model.card.model_dump(mode="json"),
+                "fingerprint": model.fingerprint,
+                "times_real_time": evaluator.features.speed(model)
+                if isinstance(model, Model)
+                else None,
+                "bf16_least_cosine": bf16_cosines.get(model.name),
+            }
+            for model in plan.models
+        },
+        "systems": [
+            system.columns()
+            | {"key": keys.system(system), "operating_point": _stated(points[system.name])}
+            for system in plan.systems
+        ],
+        "conditions": [{"condition": c.name, "key": keys.condition(c)} for c in plan.conditions],
+        "dev_conditions": [condition.name for condition in plan.dev_conditions],
+        "tables": sorted(table.name for table in frames),
+    }
+
+
+def _stated(point: OperatingPoint) -> dict[str, Any]:
+    """Without the thresholds by false-accept rate, which have a table for their resamples."""
+    return {name: value for name, value in asdict(point).items() if name != "by_far"}

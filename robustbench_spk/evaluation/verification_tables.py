@@ -1,0 +1,257 @@
+"""Score one system on the main trials under every condition, and fill the tables with that."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from robustbench_spk.analysis import details
+from robustbench_spk.analysis.intervals import with_interval
+from robustbench_spk.analysis.measurement import Rows, TrialLabels, measure, on_common_trials
+from robustbench_spk.analysis.resampling import ClipResampling, SourceWeights, TrialResampling
+from robustbench_spk.core.fingerprints import array_fingerprint
+from robustbench_spk.core.records import Flags, Floats
+from robustbench_spk.evaluation.analysis_cache import analysed
+from robustbench_spk.evaluation.draws import Draws
+from robustbench_spk.evaluation.evaluator import Evaluator
+from robustbench_spk.evaluation.thresholds import ThresholdTrials, trial_table
+from robustbench_spk.experiment.conditions import CLEAN, Condition
+from robustbench_spk.experiment.sweeps import main_sweep, sweeps_of
+from robustbench_spk.extraction.versions import DegradedClips
+from robustbench_spk.metrics.operating_point import OperatingPoint
+from robustbench_spk.metrics.scored_trials import ScoredTrials
+from robustbench_spk.models.system import EMBEDDING, System
+from robustbench_spk.results import tables
+from robustbench_spk.results.builder import Row, TableBuilder
+from robustbench_spk.results.folder import score_file
+from robustbench_spk.results.migration import pairing_key
+from robustbench_spk.results.writer import write_scores
+from robustbench_spk.study.keys import Keys
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _AudioScores:
+    """A system's (repeats, trials) scores on one condition's audio, and on clean audio."""
+
+    system: System
+    audio: Condition
+    scores: Floats
+    clean: Floats
+    sources: SourceWeights | None
+
+
+class VerificationTables:
+    """Adds one system at a time to the tables in `found`, and writes its scores to `folder`."""
+
+    def __init__(
+        self, evaluator: Evaluator, draws: Draws, keys: Keys, found: TableBuilder, folder: Path
+    ) -> None:
+        self._evaluator, self._draws, self._keys = evaluator, draws, keys
+        self._found, self._folder = found, folder
+        self._plan = plan = evaluator.plan
+        self._corpus, self._trials = plan.test.data.corpus, plan.test.trials
+        table = trial_table(plan.test)
+        found.add(tables.TRIALS, table)
+        found.add(tables.DEV_TRIALS, trial_table(plan.dev) if plan.dev else [])
+        self._pairs = table.pair.to_numpy()
+        self._by_pair = np.argsort(self._pairs, kind="stable")
+        self._resampling = TrialResampling(table, len(self._corpus.speakers))
+        self._thresholds = ThresholdTrials(plan, draws)
+        self._sweeps = sweeps_of(plan.conditions)
+        self._labels = TrialLabels(
+            speakers=self._corpus.speakers,
+            columns={column: self._trials.labels(self._corpus, column) for column in plan.groups},
+            mismatch_columns=plan.asked_groups,
+            within_session=self._trials.within_session(self._corpus),
+        )
+
+    def add(self, system: System) -> OperatingPoint:
+        """Each distinct audio is scored once, however many selections of trials use it."""
+        plan, number = self._plan, self._plan.systems.index(system)
+        point, scored = self._operating_point(system, number)
+        rows: dict[Condition, Rows] = {}
+        for audio in plan.audio_conditions:
+            scores = scored.pop(audio, None)
+            if scores is None:
+                scores = self._evaluator.pooled_scores(system, plan.test, audio)
+            if audio == CLEAN:
+                clean = scores
+            cell = _AudioScores(
+                system, audio, scores, clean, self._draws.source_weights(plan.test, audio)
+            )
+            for position, condition in enumerate(plan.conditions):
+                if plan.audio_of(condition) == audio:
+                    chosen = self._selected(system, condition, clean[0])
+                    file = score_file(self._folder, number, position)
+                    write_scores(file, np.where(chosen, scores, np.nan))
+                    rows[condition] = self._rows(cell, condition, chosen, point)
+        for condition in plan.conditions:
+            for table, own in rows[condition].items():
+                self._found.add(table, own, system=system.name, condition=condition.name)
+        return point
+
+    def _operating_point(
+        self, system: System, number: int
+    ) -> tuple[OperatingPoint, dict[Condition, Floats]]:
+        """The system's thresholds, and any scores of the main trials that went into them."""
+        source = self._thresholds
+        scores = {
+            c: self._evaluator.pooled_scores(system, source.trial_set, c) for c in source.conditions
+        }
+        for position, condition in enumerate(self._plan.dev_conditions):
+            write_scores(score_file(self._folder, number, position, dev=True), scores[condition])
+        point = source.operating_point(scores)
+        self._found.add(tables.THRESHOLDS, map(asdict, point.by_far), system=system.name)
+        return point, {} if self._plan.dev else scores
+
+    def _selected(self, system: System, condition: Condition, clean: Floats) -> Flags:
+        if condition.selection is None:
+            return np.ones(len(clean), dtype=bool)
+        return condition.selection.mask(
+            self._corpus, self._trials, system.model.card.languages, clean
+        )
+
+    def _analysed(self, what: object, arrays: list[Any], compute: Callable[[], T]) -> T:
+        trials = [self._plan.test.data.labels_fingerprint, self._trials.order_fingerprint]
+        return analysed(self._plan.store, [trials, what], arrays, compute)
+
+    def _rows(
+        self, cell: _AudioScores, condition: Condition, chosen: Flags, point: OperatingPoint
+    ) -> Rows:
+        system, selected = cell.system, np.where(chosen, cell.scores, np.nan)
+        rows = self._measured(cell, selected, point)
+        rows[tables.METRICS][0] |= system.columns() | self._place(condition)
+        if system.of_kind(EMBEDDING) and condition.test.steps:
+            rows[tables.METRICS][0] |= self._denoising(cell, chosen)
+        rows[tables.DETAILS][0]["worst"] = self._worst_trials(selected[0], condition)
+        plan, selection = self._plan, condition.selection
+        on = plan.threshold_conditions
+        whose = "development speakers" if plan.dev else "test trials"
+        for row in rows[tables.OPERATING_POINTS]:
+            row |= {"threshold_on": on[0].name if len(on) == 1 else "all", "threshold_from": whose}
+        failed = np.isneginf(selected) & ~self._trials.target
+        in_order = failed[:, self._by_pair].ravel()
+        rows[tables.CELLS] = [
+            {
+                "key": self._keys.cell(system, condition),
+                "basis": selection.basis(system.model.card.languages, self._pairs[chosen])
+                if selection
+                else "",
+                "pairing": pairing_key(cell.sources is not None, np.flatnonzero(in_order).tolist()),
+                "digest": array_fingerprint([selected[:, self._by_pair]]),
+            }
+        ]
+        return rows
+
+    def _measured(self, cell: _AudioScores, selected: Floats, point: OperatingPoint) -> Rows:
+        folders = self._draws.folder_parts(cell.audio)
+
+        def compute() -> dict[str, list[Row]]:
+            bootstrap = self._resampling.under(cell.sources, len(selected))
+            rows = measure(selected, bootstrap, point, self._labels, folders)
+            clean = np.where(np.isnan(selected[:1]), np.nan, cell.clean)
+            stressed, clean = on_common_trials(selected, clean, self._trials.target)
+            if np.array_equal(stressed, selected, equal_nan=True):
+                eer = np.array(
+                    next(r["values"] for r in rows[tables.RESAMPLES] if r["metric"] == "eer_pct")
+                )
+            else:
+                eer = ScoredTrials(stressed.ravel(), bootstrap).eer_pct
+            rows[tables.METRICS][0] |= with_interval("added_eer_pct", eer - self._clean_eer(clean))
+            return {table.name: own for table, own in rows.items()}
+
+        fixed = [
+            point.threshold,
+            point.source,
+            point.p_target,
+            point.calibration and asdict(point.calibration),
+        ]
+        rates = [(threshold.far_pct, threshold.n_nontarget) for threshold in point.by_far]
+        labels = [list(self._labels.columns), self._labels.mismatch_columns]
+        parts = {step: names for step, (names, _) in folders.items()}
+        what = ["cell", self._keys.condition(cell.audio), fixed, rates, labels, parts]
+        arrays = [
+            selected,
+            cell.clean,
+            *(t.values for t in point.by_far),
+            *(f[1] for f in folders.values()),
+        ]
+        return {
+            tables.TABLES[name]: own for name, own in self._analysed(what, arrays, compute).items()
+        }
+
+    def _clean_eer(self, scores: Floats) -> Floats:
+        """Of (1, trials) scores on clean audio, where only the speakers are resampled."""
+
+        def compute() -> list[float]:
+            return ScoredTrials(scores[0], self._resampling.speakers).eer_pct.tolist()
+
+        return np.array(self._analysed("clean EER", [scores], compute))
+
+    def _place(self, condition: Condition) -> Row:
+        """The columns that describe a condition, and that place it on a curve."""
+        row: Row = {"family": condition.family, "note": condition.test.note}
+        row["selection"] = condition.selection.name if condition.selection else ""
+        if (sweep := main_sweep(condition, self._sweeps)) is None:
+            return row | dict.fromkeys(["curve", "axis", "unit", "harder"], "") | {"level": np.nan}
+        return row | {
+            "curve": sweep.name,
+            "level": condition.test.steps[sweep.step].level.middle,
+            "axis": sweep.axis.quantity,
+            "unit": sweep.axis.unit,
+            "harder": sweep.harder,
+        }
+
+    def _denoising(self, cell: _AudioScores, chosen: Flags) -> Row:
+        """What this condition's embedding stages do to clean audio, and to the distance from it."""
+        plan, pipeline = self._plan, self._evaluator.pipeline(cell.system)
+        row: Row = {}
+        if any(stage.skips_clean_audio for stage in pipeline.embedding_stages):
+            harmed = self._evaluator.scores(cell.system, plan.test, CLEAN, told=cell.audio)["score"]
+            after, before = (
+                self._clean_eer(np.where(chosen, s, np.nan)) for s in (harmed[None], cell.clean)
+            )
+            row |= with_interval("denoised_clean_eer_pct", after)
+            row |= with_interval("clean_cost_pct", after - before)
+        target = pipeline.embeddings(plan.test_clips(CLEAN), CLEAN.test, depth=0)
+        noisy = pipeline.embeddings(plan.test_clips(cell.audio), cell.audio.test, depth=0)
+        clips = [clip for clip in noisy if clip in target]
+        resampling = ClipResampling(self._corpus.speaker_index[clips], len(self._corpus.speakers))
+        for name, rows in (("before", noisy), ("after", pipeline.treated(noisy, cell.audio.test))):
+            if clips and rows[clips[0]].shape == target[clips[0]].shape:
+                squares = np.array([np.square(rows[clip] - target[clip]).sum() for clip in clips])
+                row |= with_interval(f"distance_{name}", resampling.mean(squares))
+        return row
+
+    def _worst_trials(self, scores: Floats, condition: Condition) -> str:
+        """As JSON, with what was drawn for each one's test clip."""
+        trials, clips, rows = self._trials, self._corpus.clips, []
+        degradation = self._plan.test_clips(condition).degradation
+        worst = details.worst_trials(scores, trials.target)
+        tested = trials.test_clips[trials.test[worst]].tolist()
+        audio = DegradedClips(self._plan.test.data, tuple(dict.fromkeys(tested)), degradation)
+        drawn = list(self._draws.of_clips(audio))
+        for trial, clip in zip(worst, tested, strict=True):
+            members = trials.enrol_clips[trials.enrol[trial]]
+            steps = [
+                {k: v for k, v in s.items() if k != "id"}
+                for s in drawn
+                if s["id"] == clips[clip].id
+            ]
+            rows.append(
+                {
+                    "enrol": clips[members[0]].id
+                    if len(members) == 1
+                    else clips[members[0]].speaker,
+                    "test": clips[clip].id,
+                    "target": bool(trials.target[trial]),
+                    "score": scores[trial],
+                    "drawn": steps,
+                }
+            )
+        return json.dumps(rows)

@@ -1,0 +1,68 @@
+"""Sweeps: conditions that differ in one level only, and so lie on one curve."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from robustbench_spk.experiment.conditions import Condition
+from robustbench_spk.perturb.base import Axis
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Conditions along one axis, by level and from the mildest. `step` is the step that varies."""
+
+    name: str
+    label: str
+    axis: Axis
+    harder: Literal["up", "down"]
+    step: int
+    conditions: dict[float, Condition] = field(default_factory=dict)
+
+
+def sweeps_of(conditions: Sequence[Condition]) -> list[Sweep]:
+    """Every sweep that two or more of the conditions form.
+
+    They are found from the conditions themselves, so it does not matter how the specs were cut or
+    ordered. A condition lies on a sweep for each of its steps that takes a level.
+    """
+    sweeps: dict[str, Sweep] = {}
+    for condition in conditions:
+        for position in range(len(condition.test.steps)):
+            if (found := sweep_through(condition, position)) is None:
+                continue
+            members = sweeps.setdefault(found.name, found).conditions
+            level = condition.test.steps[position].level.middle
+            # A range counts at its middle, where it may meet a fixed level.
+            members[level] = min(members.get(level, condition), condition, key=_fixed_level_first)
+    for sweep in sweeps.values():
+        ordered = sorted(sweep.conditions.items(), reverse=sweep.harder == "down")
+        sweep.conditions.clear()
+        sweep.conditions.update(ordered)
+    return [sweep for sweep in sweeps.values() if len(sweep.conditions) > 1]
+
+
+def _fixed_level_first(condition: Condition) -> tuple[float, str]:
+    return sum(s.level.high - s.level.low for s in condition.test.steps), condition.name
+
+
+def sweep_through(condition: Condition, position: int) -> Sweep | None:
+    """The sweep, still empty, along one of a condition's steps; None if that takes no level."""
+    steps = condition.test.steps
+    if (axis := steps[position].stress.axis) is None:
+        return None
+    harder = axis.harder(steps[position].level.middle)
+    # The far side of a two-sided axis is a sweep of its own.
+    side = "" if harder == axis.harder(axis.ladder[-1]) else f" ({harder})"
+    names, labels = [step.name for step in steps], [step.label for step in steps]
+    names[position] = steps[position].title + side
+    labels[position] = steps[position].kind_label + side
+    return Sweep(condition.joined(names), condition.worded(labels), axis, harder, position)
+
+
+def main_sweep(condition: Condition, sweeps: Sequence[Sweep]) -> Sweep | None:
+    """The sweep along its last step that varies in the study, or else its last with a level."""
+    every = [sweep_through(condition, place) for place in range(len(condition.test.steps))]
+    graded = [sweep for sweep in every if sweep]
+    varied = [sweep for sweep in graded if any(sweep.name == other.name for other in sweeps)]
+    return (varied or graded)[-1] if graded else None

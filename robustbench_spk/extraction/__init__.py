@@ -1,0 +1,1 @@
+"""From audio to features: work lists, workers and the cache."""

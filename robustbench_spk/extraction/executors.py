@@ -1,0 +1,78 @@
+"""Where shards run: on local threads, or on a Dask cluster."""
+
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from typing import Any
+
+from robustbench_spk.core.devices import torch_threads
+from robustbench_spk.core.errors import UserError, reason
+from robustbench_spk.core.libraries import require
+from robustbench_spk.core.progress import cores
+from robustbench_spk.extraction.worker import Shard, ShardResult, Worker
+
+Shards = Iterable[Shard]
+
+
+def run_locally(
+    worker: Worker, shards: Shards, workers: int | None
+) -> Generator[ShardResult, None, None]:
+    """Threads, since the heavy libraries release the interpreter and models then load once.
+
+    Each computes on one core, so results do not depend on their number. A model that is not
+    thread-safe takes one call at a time, and may then use all the cores itself.
+    """
+    from threadpoolctl import threadpool_limits
+
+    workers = workers or cores()
+    shared = all(frontend.thread_safe for frontend in worker.frontends)
+    pool = ThreadPoolExecutor(workers if shared else 1)
+    with threadpool_limits(1, "blas"), torch_threads(1 if shared else workers):
+        try:
+            yield from _bounded(pool, Worker.run, worker, shards, 2 * workers)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def run_on_dask(
+    worker: Worker, shards: Shards, scheduler: Any
+) -> Generator[ShardResult, None, None]:
+    """`scheduler` is an address or a client. Dask repeats the shards of a worker that dies."""
+    distributed = require("distributed", "dask")
+    with ExitStack() as stack:
+        client = scheduler
+        if isinstance(scheduler, str):
+            try:
+                client = stack.enter_context(distributed.Client(scheduler, set_as_default=False))
+            except (OSError, ValueError) as error:
+                raise UserError(
+                    f"No Dask scheduler answers at '{scheduler}' ({reason(error)})."
+                ) from error
+        # A task's result, unlike scattered data, is made again if its only holder dies.
+        held = client.submit(
+            Worker, worker.degradations, worker.frontends, worker.wanted, pure=False
+        )
+        in_flight = max(64, 4 * sum(client.nthreads().values()))
+        yield from _bounded(client.get_executor(pure=False), Worker.run, held, shards, in_flight)
+
+
+def _bounded(
+    executor: Executor,
+    work: Callable[..., ShardResult],
+    worker: Any,
+    shards: Shards,
+    in_flight: int,
+) -> Generator[ShardResult, None, None]:
+    pending: set[Future[ShardResult]] = set()
+    remaining = iter(shards)
+    try:
+        while True:
+            while len(pending) < in_flight and (shard := next(remaining, None)):
+                pending.add(executor.submit(work, worker, shard))
+            if not pending:
+                return
+            finished, pending = wait(pending, return_when=FIRST_COMPLETED)
+            yield from (future.result() for future in finished)
+    finally:
+        for future in pending:
+            future.cancel()

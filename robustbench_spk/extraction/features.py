@@ -1,0 +1,166 @@
+"""Features through the cache: compute what it lacks, and read back some clips at a time."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Any
+
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.progress import notice, track
+from robustbench_spk.core.store import Store
+from robustbench_spk.extraction.executors import run_locally, run_on_dask
+from robustbench_spk.extraction.versions import DegradedClips
+from robustbench_spk.extraction.work_list import DRAWS_ONLY, WorkList
+from robustbench_spk.extraction.worker import ShardResult, Worker, unpacked
+from robustbench_spk.frontends.base import FrontEnd, Runtime
+from robustbench_spk.frontends.guarded import TOLERANCE, Outcome
+from robustbench_spk.models.model import Model
+from robustbench_spk.perturb.base import Drawn
+
+_ATTEMPTS = 3
+
+
+@dataclass(frozen=True)
+class Machine:
+    """Where the work is done. `scratch` lasts for one run, and takes what may not be kept longer."""
+
+    store: Store
+    scratch: Store
+    runtime: Runtime
+    workers: int | None = None
+    scheduler: Any = None
+
+
+class Features:
+    """The features of some models for any audio, and what was drawn to degrade that audio."""
+
+    def __init__(self, models: Sequence[Model], machine: Machine) -> None:
+        self._machine = machine
+        self._frontends: list[FrontEnd] = []
+        self._index: dict[Model | None, int] = {None: DRAWS_ONLY}
+        shared: dict[str, int] = {}
+        for model in models:
+            # Models share a front end only where its fingerprint vouches for the output.
+            key = model.fingerprint if model.frontend.cacheable else model.name
+            self._index[model] = shared.setdefault(key, len(self._frontends))
+            if self._index[model] == len(self._frontends):
+                self._frontends.append(model.frontend)
+        self._worker = Worker([], self._frontends, machine.runtime)
+        self._checked: set[int] = set()
+        # Failures are never cached, so they are tried again in the next run.
+        self._failures: dict[tuple[int, str], str] = {}
+
+    def _place(self, index: int) -> tuple[Store, str]:
+        """The store that holds a front end's results, and the start of their keys."""
+        machine = self._machine
+        if index == DRAWS_ONLY:
+            return machine.store, "drawn/"
+        frontend = self._frontends[index]
+        if not frontend.cacheable:
+            return machine.scratch, f"{index}/"
+        precision = machine.runtime.precision if frontend.has_bf16 else "float32"
+        return machine.store, f"{frontend.fingerprint}/{precision}/"
+
+    def _stored(self, index: int, keys: list[str]) -> dict[str, bytes]:
+        store, prefix = self._place(index)
+        found = store.get(prefix + key for key in keys)
+        return {key.removeprefix(prefix): value for key, value in found.items()}
+
+    def work_list(self, needs: Iterable[tuple[Model | None, DegradedClips]]) -> WorkList:
+        """What the cache lacks of these. With no model, only the record of the draws is needed."""
+
+        def present(index: int, keys: list[str]) -> set[str]:
+            return {*self._stored(index, keys), *(k for k in keys if (index, k) in self._failures)}
+
+        by_index = ((self._index[model], audio) for model, audio in needs)
+        return WorkList.of(by_index, len(self._frontends), present)
+
+    def worker_for(self, work: WorkList) -> Worker:
+        """Loads the models that have work, so that a broken one stops the run at once."""
+        self._worker.degradations = work.degradations
+        # The machine that sends work to a cluster need not have the workers' device.
+        here = Worker([], self._frontends, Runtime()) if self._machine.scheduler else self._worker
+        for model, index in self._index.items():
+            if model and model.frontend.listens and work.has_work_for(index):
+                self._check_once(model, index, here)
+        for degradation in work.degradations_in_use():
+            degradation.chain.prepare()
+        return self._worker
+
+    def _check_once(self, model: Model, index: int, worker: Worker) -> None:
+        if index in self._checked:
+            return
+        self._checked.add(index)
+        loaded = worker.loaded(index)
+        if loaded.repeat_error() > TOLERANCE[self._machine.runtime.precision]:
+            notice(f"'{model.name}' gives different results for the same audio: figures will vary.")
+        elif not loaded.batches:
+            notice(f"'{model.name}' fails the batch test, so it is run one clip at a time.")
+
+    def compute(self, work: WorkList) -> None:
+        if not work:
+            return
+        machine, worker = self._machine, self.worker_for(work)
+        if machine.scheduler:
+            results = run_on_dask(worker, work.shards(), machine.scheduler)
+        else:
+            results = run_locally(worker, work.shards(), machine.workers)
+        busy: Counter[int] = Counter()
+        audio: Counter[int] = Counter()
+        with closing(results):
+            for result in track(results, "Degrading and embedding", len(work.groups())):
+                self._keep(result)
+                busy.update(result.busy_seconds)
+                audio.update(result.audio_seconds)
+        for index, seconds in busy.items():
+            if self._frontends[index].listens:
+                store, prefix = self._place(index)
+                store.put({f"{prefix}speed": json.dumps(audio[index] / seconds).encode()})
+
+    def _keep(self, result: ShardResult) -> None:
+        values: dict[Store, dict[str, bytes]] = defaultdict(dict)
+        drawn = {(DRAWS_ONLY, key): record for key, record in result.drawn.items()}
+        for (index, key), outcome in (drawn | result.outcomes).items():
+            if isinstance(outcome, str):
+                self._failures[index, key] = outcome
+            else:
+                store, prefix = self._place(index)
+                values[store][prefix + key] = outcome
+        for store, entries in values.items():
+            store.put(entries)
+
+    def _fetched(self, model: Model | None, audio: DegradedClips) -> list[bytes | str]:
+        """Each clip's cached value, or the reason for its failure. What is missing is computed."""
+        index, keys = self._index[model], audio.content_keys()
+        for _ in range(_ATTEMPTS):  # Another process may prune the cache in between.
+            stored = self._stored(index, keys)
+            if all(key in stored or (index, key) in self._failures for key in keys):
+                return [self._failures.get((index, key)) or stored[key] for key in keys]
+            self.compute(self.work_list([(model, audio)]))
+        raise UserError(
+            f"The cache '{self._machine.store.folder}' keeps losing entries. Choose another."
+        )
+
+    def load(self, model: Model, audio: DegradedClips) -> list[Outcome]:
+        """For each clip, its rows of features, or the reason why there are none."""
+        return [v if isinstance(v, str) else unpacked(v) for v in self._fetched(model, audio)]
+
+    def drawn(self, audio: DegradedClips) -> list[list[Drawn]]:
+        """What was drawn and measured for each clip, step by step."""
+        if not audio.chain.steps:
+            return [[] for _ in audio.clips]
+        return [json.loads(record) for record in self._fetched(None, audio)]
+
+    def failures(self, model: Model, audio: DegradedClips) -> dict[int, str]:
+        """The reason for each of the clips on which the model has failed."""
+        if not self._failures:
+            return {}
+        index = self._index[model]
+        found = ((clip, self._failures.get((index, audio.key(clip)))) for clip in audio.clips)
+        return {clip: reason for clip, reason in found if reason}
+
+    def speed(self, model: Model) -> float | None:
+        """Seconds of audio that one worker put through the model per second, when it last ran."""
+        return json.loads(self._stored(self._index[model], ["speed"]).get("speed", b"null"))

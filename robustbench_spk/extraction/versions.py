@@ -1,0 +1,72 @@
+"""Versions of a clip: which audio a model is to hear. Every cache key of features starts here."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from robustbench_spk.core.fingerprints import fingerprint
+from robustbench_spk.core.records import Samples
+from robustbench_spk.data.dataset import Dataset
+from robustbench_spk.dsp.inspection import read_checked
+from robustbench_spk.perturb import format_1
+from robustbench_spk.perturb.base import Audio, Drawn
+from robustbench_spk.perturb.chain import Chain, Draw
+
+_AUDIO_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Degradation:
+    """A chain with all that seeds it, but for the clip. `repeat` numbers the draws for one clip."""
+
+    chain: Chain
+    seed: int
+    side: str
+    repeat: int = 0
+
+    @cached_property
+    def identity(self) -> str:
+        """Clean audio is the same on both sides and under any seed."""
+        return self._identity(self.chain.fingerprint)
+
+    def _identity(self, chain: str) -> str:
+        return f"{chain}/{self.seed}/{self.side}/{self.repeat}" if self.chain.steps else "clean"
+
+    def key(self, clip_id: str, digest: str) -> str:
+        """The content key of one clip's degraded audio."""
+        return self._key(clip_id, digest, self.identity)
+
+    def format_1_keys(self, clip_id: str, digest: str, snr_reference: str) -> list[str]:
+        """The keys that this audio may have in a folder that `perturb` wrote in format 1."""
+        chains = format_1.fingerprints(self.chain, snr_reference)
+        return [self._key(clip_id, digest, self._identity(chain)) for chain in chains]
+
+    def _key(self, clip_id: str, digest: str, identity: str) -> str:
+        return fingerprint(_AUDIO_VERSION, digest, clip_id if self.chain.steps else None, identity)
+
+    def apply(self, audio: Audio, clip_id: str) -> tuple[Samples, list[Drawn]]:
+        return self.chain.apply(audio, Draw(self.seed, clip_id, self.side, self.repeat))
+
+
+@dataclass(frozen=True)
+class DegradedClips:
+    """Some clips of a data set, by index, under one degradation, which may be none."""
+
+    data: Dataset
+    clips: tuple[int, ...]
+    degradation: Degradation
+
+    @property
+    def chain(self) -> Chain:
+        return self.degradation.chain
+
+    def key(self, clip: int) -> str:
+        return self.degradation.key(self.data.corpus.clips[clip].id, self.data.digests[clip])
+
+    def content_keys(self) -> list[str]:
+        return [self.key(clip) for clip in self.clips]
+
+
+def clean_audio(data: Dataset, clip: int) -> Audio:
+    """One clip of a data set, checked against its content hash and ready for a chain."""
+    record = data.corpus.clips[clip]
+    return Audio.clean(*read_checked(record.audio, data.digests[clip]), record.speaker)

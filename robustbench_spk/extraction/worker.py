@@ -1,0 +1,128 @@
+"""The unit of work: decode each clip once, degrade it for every condition, run every model."""
+
+import json
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from robustbench_spk.core.devices import resolve_device
+from robustbench_spk.core.records import SAMPLE_RATE, Clip, Floats, Samples
+from robustbench_spk.dsp.inspection import read_checked
+from robustbench_spk.extraction.versions import Degradation
+from robustbench_spk.frontends.base import Batch, FrontEnd, Runtime
+from robustbench_spk.frontends.guarded import Guarded
+from robustbench_spk.perturb.base import Audio
+
+_BATCH_SECONDS_ON_CPU, _BATCH_SECONDS_ON_GPU = 90, 600
+
+
+def packed(rows: Floats) -> bytes:
+    """A matrix of features as the cache holds it."""
+    return len(rows).to_bytes(4, "little") + rows.astype("<f4").tobytes()
+
+
+def unpacked(value: bytes) -> Floats:
+    return np.frombuffer(value, "<f4", offset=4).reshape(int.from_bytes(value[:4], "little"), -1)
+
+
+@dataclass(frozen=True)
+class ClipVersion:
+    """One degradation of a clip, and the front ends that still need it, both by index."""
+
+    degradation: int
+    key: str
+    frontends: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class ClipWork:
+    """A clip, its content hash, and the versions of it that are wanted."""
+
+    clip: Clip
+    digest: str
+    versions: list[ClipVersion]
+
+
+Shard = Sequence[ClipWork]
+
+
+@dataclass
+class ShardResult:
+    """What a shard gave.
+
+    `outcomes` holds, by front end and key, packed features or the reason for a failure. `drawn`
+    holds, by key, what the stress drew. The seconds are by front end.
+    """
+
+    outcomes: dict[tuple[int, str], bytes | str] = field(default_factory=dict)
+    drawn: dict[str, bytes] = field(default_factory=dict)
+    busy_seconds: dict[int, float] = field(default_factory=lambda: defaultdict(float))
+    audio_seconds: dict[int, float] = field(default_factory=lambda: defaultdict(float))
+
+
+class Worker:
+    """Runs shards. A process that holds one picks its device and loads each model once."""
+
+    def __init__(
+        self, degradations: Sequence[Degradation], frontends: Sequence[FrontEnd], wanted: Runtime
+    ) -> None:
+        self.degradations, self.frontends, self.wanted = degradations, frontends, wanted
+        self._loaded: dict[int, Guarded] = {}
+        self._lock = threading.Lock()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """It travels to a cluster without its loaded models."""
+        return Worker, (self.degradations, self.frontends, self.wanted)
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        return replace(self.wanted, device=resolve_device(self.wanted.device))
+
+    def loaded(self, index: int) -> Guarded:
+        with self._lock:
+            if index not in self._loaded:
+                self._loaded[index] = Guarded(self.frontends[index], self.runtime)
+            return self._loaded[index]
+
+    def run(self, shard: Shard) -> ShardResult:
+        result = ShardResult()
+        for work in shard:
+            for frontends, batch in self._batches(work, result):
+                for index in frontends:
+                    self._extract(index, batch, result)
+        return result
+
+    def _extract(self, index: int, batch: Batch, result: ShardResult) -> None:
+        extract, started = self.loaded(index), time.perf_counter()
+        for key, outcome in zip(batch.keys, extract(batch), strict=True):
+            result.outcomes[index, key] = outcome if isinstance(outcome, str) else packed(outcome)
+        result.busy_seconds[index] += time.perf_counter() - started
+        result.audio_seconds[index] += batch.waveforms.size / SAMPLE_RATE
+
+    def _batches(
+        self, work: ClipWork, result: ShardResult
+    ) -> Iterator[tuple[tuple[int, ...], Batch]]:
+        """Versions of equal length that go to the same front ends, in batches of bounded size."""
+        audio = Audio.clean(*read_checked(work.clip.audio, work.digest), work.clip.speaker)
+        on_cpu = self.runtime.device == "cpu"
+        most_samples = SAMPLE_RATE * (_BATCH_SECONDS_ON_CPU if on_cpu else _BATCH_SECONDS_ON_GPU)
+        waiting: dict[tuple[int, tuple[int, ...]], dict[str, Samples]] = defaultdict(dict)
+        for version in work.versions:
+            samples, drawn = self.degradations[version.degradation].apply(audio, work.clip.id)
+            result.drawn[version.key] = json.dumps(drawn, default=float).encode()
+            kind = (len(samples), version.frontends)
+            waiting[kind][version.key] = samples
+            if (len(waiting[kind]) + 1) * len(samples) > most_samples:
+                yield version.frontends, _batch(waiting.pop(kind))
+        for (_, frontends), by_key in waiting.items():
+            yield frontends, _batch(by_key)
+
+
+def _batch(by_key: dict[str, Samples]) -> Batch:
+    return Batch(np.stack(list(by_key.values())), list(by_key))

@@ -1,0 +1,53 @@
+"""What a metric is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from robustbench_spk.core.records import Floats
+from robustbench_spk.metrics import METRICS
+from robustbench_spk.metrics.operating_point import OperatingPoint
+from robustbench_spk.metrics.scored_trials import ScoredTrials
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A figure of one system under one condition. The name it is registered under is its column.
+
+    `resample` gives an array of shape (1 + resamples,), in the metric's unit: the estimate, and
+    then its value in each resample. It gives None where the study lacks what the metric needs.
+    Intervals, ranks, paired differences and the gate all come from that array.
+
+    >>> target_score = Metric(
+    ...     label="Mean target score",
+    ...     resample=lambda trials, point: trials.bootstrap.means(trials.scores)[0],
+    ...     lower_is_better=False,
+    ... )
+    """
+
+    label: str
+    resample: Callable[[ScoredTrials, OperatingPoint], Floats | None]
+    unit: str = ""
+    lower_is_better: bool = True
+    definition: str = ""
+    rate_of: Literal["targets", "non-targets"] | None = None
+    """For an error rate in %, the trials that it is a share of. They bound a rate of zero."""
+    version: int = 1
+    """Raise it when the formula changes, or the cache will serve the old figures."""
+
+    def resampled(self, trials: ScoredTrials, point: OperatingPoint) -> Floats | None:
+        """`resample`, without resamples where there are too few speakers for an interval."""
+        values = self.resample(trials, point)
+        return None if values is None else trials.supported(values)
+
+    def n_trials(self, trials: ScoredTrials) -> int | None:
+        if self.rate_of is None:
+            return None
+        return trials.support.n_target if self.rate_of == "targets" else trials.support.n_nontarget
+
+
+@cache
+def declared_metrics() -> dict[str, Metric]:
+    """All metrics by column name, those of plug-ins included."""
+    return {name: METRICS.load(name) for name in METRICS.entries()}

@@ -1,0 +1,98 @@
+"""Scores with their resampling: the one place where failures and too few speakers are handled."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from robustbench_spk.core.records import Flags, Floats, Indices
+from robustbench_spk.metrics.bootstrap import Bootstrap, interval
+from robustbench_spk.metrics.operating_point import FarThreshold
+from robustbench_spk.metrics.resampled_roc import ResampledRoc
+from robustbench_spk.metrics.support import LEAST_SPEAKERS, Support, without_resamples
+
+
+class Errors(NamedTuple):
+    """Both error rates in %, each as an estimate followed by its resamples."""
+
+    miss_pct: Floats
+    false_accept_pct: Floats
+
+
+class ScoredTrials:
+    """The trials that count for one system under one condition.
+
+    Of the scores given, NaN marks a trial that is not selected and -inf one on which the system
+    failed. Failing never helps: a failed target trial is a miss at any threshold, and a failed
+    non-target trial is left out, so that it cannot pass for a correct rejection.
+
+    >>> enrol, test = np.array([0, 1, 0, 1]), np.array([0, 1, 1, 0])  # Speakers.
+    >>> trials = ScoredTrials(np.array([0.9, 0.2, 0.5, -np.inf]), Bootstrap.of(enrol, test, 2))
+    >>> trials.n_failed, float(trials.errors_at(0.4).false_accept_pct[0])
+    (1, 100.0)
+    """
+
+    def __init__(self, scores: Floats, bootstrap: Bootstrap) -> None:
+        selected, failed = ~np.isnan(scores), np.isneginf(scores)
+        self.n_failed = int(failed.sum())
+        self.support = Support.of(bootstrap.subset(selected))
+        failed_impostors = failed & ~bootstrap.target
+        if (selected & ~failed & ~bootstrap.target).any():
+            self.counted = selected & ~failed_impostors
+        else:  # Nothing shows that it rejects any impostor, so they all count as let in.
+            self.counted = selected
+            scores = np.where(failed_impostors, np.finfo(np.float32).max, scores)
+        everything = bool(self.counted.all())
+        self.scores = scores if everything else scores[self.counted]
+        self.bootstrap = bootstrap if everything else bootstrap.subset(self.counted)
+
+    @property
+    def target(self) -> Flags:
+        return self.bootstrap.target
+
+    def aligned(self, values: NDArray[Any]) -> NDArray[Any]:
+        """From a value for each trial given, or for each of one draw, those of the ones that count."""
+        return np.resize(values, len(self.counted))[self.counted]
+
+    def subset(self, chosen: Flags | Indices) -> "ScoredTrials":
+        """Some of the trials that count."""
+        return ScoredTrials(self.scores[chosen], self.bootstrap.subset(chosen))
+
+    def supported(self, values: Floats) -> Floats:
+        """The values, less their resamples if too few speakers have target trials."""
+        return values if self.support.n_speakers >= LEAST_SPEAKERS else without_resamples(values)
+
+    @cached_property
+    def roc(self) -> ResampledRoc:
+        return ResampledRoc(self.scores, self.bootstrap)
+
+    @cached_property
+    def eer_pct(self) -> Floats:
+        return self.supported(100 * self.roc.eer())
+
+    def errors_at(self, threshold: float | Floats) -> Errors:
+        """At one threshold, or at its own threshold in each resample."""
+        miss, false_accept = self.roc.errors_at(threshold)
+        return Errors(self.supported(100 * miss), self.supported(100 * false_accept))
+
+    def errors_with(self, threshold: FarThreshold) -> Errors:
+        """At a threshold that is set again in each resample, so that its own uncertainty counts."""
+        moving, fixed = self.errors_at(threshold.values), self.errors_at(threshold.values[0])
+        # On the trials that set it, every resample has the wanted false accepts by construction.
+        # How far the rate of the stated threshold may lie from that shows when it is held fixed.
+        if threshold.supported and _spread(fixed.false_accept_pct) > _spread(moving.false_accept_pct):
+            return Errors(moving.miss_pct, fixed.false_accept_pct)
+        return moving
+
+    def threshold_for(self, far_pct: float) -> FarThreshold:
+        """The lowest threshold that lets in at most this share of the impostors."""
+        values = self.supported(self.roc.threshold_for(far_pct / 100))
+        n_nontarget = int((~self.target).sum()) // self.bootstrap.repeats
+        found = FarThreshold(far_pct, values, n_nontarget)
+        return found if found.supported else FarThreshold(far_pct, values * np.nan, n_nontarget)
+
+
+def _spread(values: Floats) -> float:
+    _, low, high = interval(values)
+    return high - low

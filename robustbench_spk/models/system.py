@@ -1,0 +1,195 @@
+"""A system: a model inside a pipeline of stages."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from robustbench_spk.backends import BACKENDS, NORMS
+from robustbench_spk.backends.base import Backend
+from robustbench_spk.backends.norms import Norm
+from robustbench_spk.compensation import DENOISERS
+from robustbench_spk.compensation.base import Denoiser, EmbeddingStage
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.parts import Stage, Training, build_part, split_settings
+from robustbench_spk.core.registry import Registry
+from robustbench_spk.models.model import Model, Subject
+
+NONE = "none"
+
+
+@dataclass(frozen=True)
+class StageKind:
+    """A kind of stage: the study's option for it, its column in the tables, and its registry."""
+
+    option: str
+    column: str
+    registry: Registry
+    base: type[Stage]
+    suffix: str = ""
+
+
+BACKEND = StageKind("backend", "backend", BACKENDS, Backend)
+NORM = StageKind("norm", "norm", NORMS, Norm, suffix="-norm")
+EMBEDDING = StageKind("denoise", "denoiser", DENOISERS, EmbeddingStage)
+
+TREATMENTS = (NORM, EMBEDDING)
+"""The stages that a system may go without, in the order in which they join its name."""
+
+
+@dataclass(frozen=True)
+class NamedStage:
+    """A stage, with its spec as the tables give it. A denoiser's regime has a column of its own."""
+
+    kind: StageKind
+    spec: str
+    stage: Stage
+
+    @classmethod
+    def of(cls, kind: StageKind, spec: str) -> "NamedStage":
+        spec = spec.strip().lower().replace(kind.suffix, "")
+        stage = build_part(kind.registry, spec)
+        if not isinstance(stage, kind.base):
+            raise UserError(f"The {kind.registry.what} '{spec}' is no {kind.base.__name__}.")
+        if isinstance(stage, Denoiser):
+            head, settings = split_settings(spec)
+            others = [f"{key}={value}" for key, value in settings.items() if key != "regime"]
+            spec = ",".join([head.partition(":")[0], *others])
+        return cls(kind, spec, stage)
+
+    @property
+    def regime(self) -> str:
+        return self.stage.regime if isinstance(self.stage, Denoiser) else NONE
+
+    @property
+    def name(self) -> str:
+        """Its part of a system's name, such as `imap:matched` or `s-norm`."""
+        head, comma, settings = self.spec.partition(",")
+        regime = "" if self.regime == NONE else f":{self.regime}"
+        return f"{head}{regime}{comma}{settings}{self.kind.suffix}"
+
+    @property
+    def label(self) -> str:
+        """Its name in a sentence, such as "PLDA (multi)"."""
+        head, *settings = self.spec.split(",")
+        name, _, variant = head.partition(":")
+        details = [word for word in (variant, self.regime, *settings) if word not in _UNSAID]
+        return self.kind.registry.label(name) + (f" ({', '.join(details)})" if details else "")
+
+
+_UNSAID = ("", NONE, "matched")
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """A model with its stages: one back end, unless it is imported scores, and any treatments.
+
+    Data flows through the front end, the embedding stages, the back end and the score stages.
+    """
+
+    model: Subject
+    stages: tuple[NamedStage, ...]
+
+    def of_kind(self, kind: StageKind) -> list[NamedStage]:
+        return [named for named in self.stages if named.kind is kind]
+
+    @property
+    def treatments(self) -> list[NamedStage]:
+        return [named for kind in TREATMENTS for named in self.of_kind(kind)]
+
+    @property
+    def baseline(self) -> "System | None":
+        """Itself without its last treatment."""
+        if not self.treatments:
+            return None
+        return System(self.model, tuple(s for s in self.stages if s is not self.treatments[-1]))
+
+    @property
+    def _spoken(self) -> list[NamedStage]:
+        """Plain cosine scoring, or a model's own back end, adds nothing to the model's name."""
+        own = isinstance(self.model, Model) and self.model.backend is not None
+        backends = [] if own else [s for s in self.of_kind(BACKEND) if s.spec != "cosine"]
+        return backends + self.treatments
+
+    @property
+    def name(self) -> str:
+        return "+".join([self.model.name, *(named.name for named in self._spoken)])
+
+    @property
+    def label(self) -> str:
+        return ", ".join([self.model.label, *(named.label for named in self._spoken)])
+
+    @property
+    def needs(self) -> set[Training]:
+        """The training data that its stages ask for."""
+        return {named.stage.trains_on for named in self.stages} - {"none"}
+
+    @property
+    def told_condition(self) -> bool:
+        """Its figures are a best case, since a stage is told how each clip was degraded."""
+        return any(named.stage.told_condition for named in self.stages)
+
+    def columns(self) -> dict[str, str]:
+        """How the tables describe it."""
+        columns = {"system": self.name, "model": self.model.name, BACKEND.column: "imported"}
+        columns |= {kind.column: NONE for kind in TREATMENTS} | {"regime": NONE}
+        columns |= {named.kind.column: named.spec for named in self.stages}
+        for named in self.of_kind(EMBEDDING):
+            columns["regime"] = named.regime
+        return columns
+
+
+def build_systems(
+    models: Sequence[Subject], specs: Mapping[str, Sequence[str]], has_training_data: bool
+) -> list[System]:
+    """Every combination of a model and the stages in `specs`, which go by the study's option.
+
+    Each treatment is optional, so a system's baseline is always among the others.
+    """
+    named = {
+        kind.option: [
+            NamedStage.of(kind, spec) for spec in specs[kind.option] if spec.strip().lower() != NONE
+        ]
+        for kind in (BACKEND, *TREATMENTS)
+    }
+    if (named["backend"] or named["denoise"]) and not any(map(_embeds, models)):
+        raise UserError("--backend and --denoise work on embeddings, which no model here gives.")
+    default = NamedStage.of(BACKEND, "centered-cosine" if has_training_data else "cosine")
+    systems = {}
+    for model in models:
+        for stages in _combinations(model, named["backend"] or [default], named):
+            system = System(model, stages)
+            _check(system, has_training_data)
+            systems[system.name] = system
+    return list(systems.values())
+
+
+def _embeds(model: Subject) -> bool:
+    return isinstance(model, Model) and model.backend is None
+
+
+def _combinations(
+    model: Subject, backends: list[NamedStage], named: Mapping[str, list[NamedStage]]
+) -> list[tuple[NamedStage, ...]]:
+    if not isinstance(model, Model):
+        if named["norm"]:
+            raise UserError(f"'{model.name}' has no scores against a cohort. Leave out --norm.")
+        return [()]
+    if model.backend:
+        backends = [NamedStage(BACKEND, model.backend_name, model.backend)]
+    kinds = [kind for kind in TREATMENTS if kind is not EMBEDDING or _embeds(model)]
+    choices = itertools.product(backends, *([None, *named[kind.option]] for kind in kinds))
+    return [tuple(stage for stage in choice if stage) for choice in choices]
+
+
+def _check(system: System, has_training_data: bool) -> None:
+    if system.needs and not has_training_data:
+        raise UserError(
+            f"'{system.name}' must be fitted on other speakers than the test's. Add --train PATH."
+        )
+    stages = [named.stage for named in system.stages]
+    closed_set = any(isinstance(stage, Backend) and stage.closed_set for stage in stages)
+    if closed_set and any(isinstance(stage, Norm) and stage.enrols_cohort for stage in stages):
+        raise UserError(
+            f"'{system.model.name}' trains on the enrolled speakers together, so no cohort can be "
+            f"enrolled for {system.of_kind(NORM)[0].name}. Choose z, h or cdf."
+        )

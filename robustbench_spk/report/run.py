@@ -1,0 +1,56 @@
+"""A finished run as Python users get it: its tables, its figures, and its summary."""
+
+import html
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from robustbench_spk.analysis.wording import figure
+from robustbench_spk.metrics.base import declared_metrics
+from robustbench_spk.results import tables
+from robustbench_spk.results.folder import RunFolder
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+class Run(RunFolder):
+    """A finished run. In Jupyter it shows its verdicts and its `summary`.
+
+    `metrics` has a row for each system and condition, `table(name)` gives any other table,
+    `scores(system, condition)` the trials' scores, and `info` is its run.json.
+    """
+
+    def summary(self, metric: str = "eer_pct") -> pd.DataFrame:
+        """One metric with its interval, as text: conditions by systems, under their plain names."""
+        from robustbench_spk.report.figures import measured_metric
+
+        unit = measured_metric(self, metric).unit
+        systems, conditions = self.table(tables.SYSTEMS), self.table(tables.CONDITIONS)
+        cells = self.metrics.assign(
+            text=[figure(row, metric, unit) for row in self.metrics.to_dict("records")]
+        )
+        grid = cells.pivot(index="condition", columns="system", values="text")
+        grid = grid.loc[conditions.condition, systems.system]
+        return grid.set_axis(list(conditions.label), axis=0).set_axis(list(systems.label), axis=1)
+
+    def figure(self, name: str, **choices: Any) -> "Figure":
+        """A plotly figure. Systems and conditions are named as in `metrics`.
+
+        - `"curves"`: a `metric` along each sweep, or along one `curve`, for some `systems`.
+        - `"det"`: the DET curves of some `systems` under a `condition`.
+        - `"differences"`: `system` minus `other` under each condition, paired.
+        - `"tsne"`: the embeddings of a `model`, coloured by `colour` ("condition" or "speaker").
+        """
+        from robustbench_spk.report.figures import make_figure
+
+        return make_figure(self, name, choices)
+
+    def _repr_html_(self) -> str:
+        def paragraph(lines: list[str]) -> str:
+            return f"<p>{html.escape(' '.join(lines))}</p>"
+
+        metric = self.info["study"].get("rank_by", "eer_pct")
+        heading = f"{declared_metrics()[metric].label}, with 95 % intervals."
+        answer = paragraph(self.info["verdicts"]["Overall"]) + paragraph([heading])
+        return answer + self.summary(metric).to_html() + paragraph(self.info["caveats"])

@@ -1,0 +1,119 @@
+"""Present a run of format 1 as one of today's format. Its files and its figures stay as they are."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from robustbench_spk.core.fingerprints import fingerprint
+
+Info = dict[str, Any]
+Stored = Callable[[str], pd.DataFrame]
+
+_DERIVED = ("systems", "conditions", "sweeps", "cells")
+_CAVEAT = (
+    "Release 0.1.0 wrote this run. Its intervals cover speakers only, and where a model failed, "
+    "its own EER counts failed non-target trials as correct rejections."
+)
+
+
+def pairing_key(sources_resampled: bool, failed_nontargets: list[int]) -> str:
+    """Equal for two cells of one condition whose stored resamples may be subtracted."""
+    return fingerprint(sources_resampled, failed_nontargets)
+
+
+def current_info(info: Info) -> Info:
+    if info["format"] > 1:
+        return info
+    return info | {
+        "tables": sorted([*info["tables"], *_DERIVED]),
+        "systems": [entry | {"key": _system_key(entry, info)} for entry in info["systems"]],
+        "conditions": [entry | {"key": entry["fingerprint"]} for entry in info["conditions"]],
+        "dev_conditions": [],
+        "models": {name: model | {"label": name} for name, model in info["models"].items()},
+        "caveats": [*info["caveats"], _CAVEAT],
+    }
+
+
+def _system_key(entry: Info, info: Info) -> str:
+    study, fitted_on = info["study"], []
+    if entry["fitted"]:
+        stress = entry["fitted"] == "on all conditions" and info["conditions"]
+        settings = [study[name] for name in ("draws", "pair_clips", "seed")]
+        fitted_on = [info["hashes"]["training"], settings, stress]
+    return fingerprint("format 1", entry["fingerprint"], study["precision"], fitted_on)
+
+
+def current_table(name: str, info: Info, stored: Stored) -> pd.DataFrame:
+    if info["format"] > 1 or name not in _MIGRATIONS:
+        return stored(name)
+    return _MIGRATIONS[name](info, stored)
+
+
+def _systems(info: Info, stored: Stored) -> pd.DataFrame:
+    parts = ["model", "backend", "norm", "denoiser", "regime"]
+    systems = stored("metrics").drop_duplicates("system")[["system", *parts]]
+    named = systems.set_index(parts).system
+
+    def baseline(row: Any) -> str:
+        if row.denoiser != "none":
+            return named[row.model, row.backend, row.norm, "none", "none"]
+        return named[row.model, row.backend, "none", "none", "none"] if row.norm != "none" else ""
+
+    return systems.assign(
+        label=systems.system,
+        baseline=[baseline(row) for row in systems.itertuples()],
+        told_condition=(systems.denoiser != "none") | systems.norm.str.match(r"h(,|$)"),
+    ).reset_index(drop=True)
+
+
+def _conditions(info: Info, stored: Stored) -> pd.DataFrame:
+    rows = stored("metrics").drop_duplicates("condition").reset_index(drop=True)
+    audio = [
+        name.removeprefix(selection).removeprefix("+") or "clean"
+        for name, selection in zip(rows.condition, rows.selection, strict=True)
+    ]
+    return rows[["condition", "family", "selection", "note"]].assign(
+        label=rows.condition,
+        audio=audio,
+        repeats=1,
+        in_score=(rows.condition != "clean") & (rows.selection == ""),
+    )
+
+
+def _sweeps(info: Info, stored: Stored) -> pd.DataFrame:
+    rows = stored("metrics").query("curve != ''").drop_duplicates(["curve", "level"])
+    rows = rows[rows.groupby("curve").level.transform("size") > 1]
+    rows = rows[["curve", "axis", "unit", "harder", "condition", "level"]]
+    return rows.assign(label=rows.curve, written=rows.level.map("{:g}".format))
+
+
+def _cells(info: Info, stored: Stored) -> pd.DataFrame:
+    keys = {entry["system"]: entry["key"] for entry in info["systems"]}
+    audio = {entry["condition"]: entry["key"] for entry in info["conditions"]}
+    cells = stored("resamples")[["system", "condition", "basis"]].copy()
+    rows = stored("metrics")  # In the same order.
+    nearest = rows.selection.str.startswith("impostors:nearest")
+    cells.loc[nearest, "basis"] = cells.system.map(keys)
+    key = [
+        fingerprint(keys[row.system], audio[row.condition], row.basis) for row in cells.itertuples()
+    ]
+    # Which trials failed was not recorded here, so such a cell is paired anew from its scores.
+    pairing = np.where(rows.n_failed == 0, pairing_key(False, []), "")
+    return cells.assign(key=key, digest=key, pairing=pairing)
+
+
+def _resamples(info: Info, stored: Stored) -> pd.DataFrame:
+    rows = stored("resamples")
+    values = [100 * fractions for fractions in rows.eer]
+    return rows[["system", "condition"]].assign(metric="eer_pct", values=values)
+
+
+_MIGRATIONS: dict[str, Callable[[Info, Stored], pd.DataFrame]] = {
+    "systems": _systems,
+    "conditions": _conditions,
+    "sweeps": _sweeps,
+    "cells": _cells,
+    "resamples": _resamples,
+}

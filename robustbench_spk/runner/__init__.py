@@ -1,1 +1,0 @@
-"""Plan a study, execute it through the cache, and store the results."""

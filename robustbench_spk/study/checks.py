@@ -1,0 +1,123 @@
+"""The checks that refuse a study whose figures would be wrong, or could not be computed."""
+
+from pathlib import Path
+
+import numpy as np
+
+from robustbench_spk.core.devices import resolve_device
+from robustbench_spk.core.errors import UserError, existing, some
+from robustbench_spk.core.options import flag, options_of
+from robustbench_spk.core.store import Store
+from robustbench_spk.data.corpora import NAMED
+from robustbench_spk.metrics import METRICS
+from robustbench_spk.metrics.definitions import NEED_CALIBRATION
+from robustbench_spk.models.imported import ImportedFiles, imported_files
+from robustbench_spk.models.model import Subject
+from robustbench_spk.perturb import format_1
+from robustbench_spk.study import datasets
+from robustbench_spk.study.plan import Plan
+from robustbench_spk.study.study import Study
+
+_OTHER_SPEAKERS = "Nothing may be fitted on test speakers: choose other data or filter them out."
+
+
+def check_options(study: Study) -> None:
+    """The checks that need no data."""
+    for name, option in options_of(Study).items():
+        if option.path and option.key == "content":
+            value = getattr(study, name)
+            for path in value if isinstance(value, tuple) else [value]:
+                if isinstance(path, str) and not path.startswith(NAMED):
+                    existing(path, f"{flag(name)} path")
+    cache = Store.at(study.cache).folder.resolve()
+    if study.out and cache.is_relative_to(Path(study.out).expanduser().resolve()):
+        raise UserError("The cache cannot lie inside the run folder. Name another with --cache.")
+    if study.dev and bool(study.enrol or study.enrol_clips > 1) != _dev_has_enrolments(study):
+        raise UserError(
+            "A threshold holds only for the kind of enrolment that it was set on. Give both "
+            "--enrol and --dev-enrol, or neither."
+        )
+    if METRICS.load(study.rank_by) in NEED_CALIBRATION and not study.dev:
+        raise UserError(f"'{study.rank_by}' needs a calibration. Add --dev.")
+    if study.device != "auto" and not study.scheduler:
+        resolve_device(study.device)
+
+
+def _dev_has_enrolments(study: Study) -> bool:
+    return bool(study.dev_enrol) if study.dev_trials else study.enrol_clips > 1
+
+
+def check_plan(plan: Plan) -> None:
+    """The checks on the data and on combinations of options."""
+    _check_overlap(plan)
+    test = plan.test
+    for selection in dict.fromkeys(c.selection for c in plan.conditions if c.selection):
+        for languages in {model.card.languages for model in plan.models}:
+            selection.mask(
+                test.data.corpus, test.trials, languages, np.zeros(len(test.trials.test))
+            )
+    plan.threshold_conditions  # noqa: B018 - It refuses an unknown name.
+    for need in {need for system in plan.systems for need in system.needs}:
+        for condition in plan.audio_conditions:
+            plan.stress.training_chains(need, condition.test)
+    if plan.training and any("matched" in system.needs for system in plan.systems):
+        known = {clip.label("channel") for clip in plan.training.data.corpus.clips}
+        if new := sorted({clip.label("channel") for clip in test.data.corpus.clips} - known):
+            raise UserError(f"H-norm needs training clips with the 'channel' labels {some(new)}.")
+    for model in plan.models:
+        if imported := imported_files(model):
+            _match_imported(plan, model, imported)
+
+
+def _check_overlap(plan: Plan) -> None:
+    test, training = plan.test.data, plan.training
+    plan.stress.refuse_own_audio(test, "test", plan.conditions)
+    if training:
+        datasets.refuse_overlap(training.data, test, "training and test", _OTHER_SPEAKERS)
+    for model in plan.models:
+        datasets.refuse_training_data(model, test, "test")
+    if plan.dev is None:
+        return
+    datasets.refuse_overlap(plan.dev.data, test, "development and test", _OTHER_SPEAKERS)
+    if training:
+        remedy = "A threshold set on training speakers is too optimistic: keep the two apart."
+        datasets.refuse_overlap(plan.dev.data, training.data, "development and training", remedy)
+    if len(plan.dev_conditions) > 1:
+        plan.stress.refuse_own_audio(plan.dev.data, "development", plan.dev_conditions)
+    for model in plan.models:
+        datasets.refuse_training_data(model, plan.dev.data, "development")
+
+
+def _match_imported(plan: Plan, model: Subject, imported: ImportedFiles) -> None:
+    """Find the imported result of every clip that the plan needs."""
+    reference, older = plan.stress.expanded.snr_reference, {}
+    for audio in plan.audio_by_model(model):
+        missing = []
+        for clip in audio.clips:
+            name, key = audio.data.corpus.clips[clip].id, audio.key(clip)
+            if key in imported.keys:
+                continue
+            keys = audio.degradation.format_1_keys(name, audio.data.digests[clip], reference)
+            if imported.adopt(key, keys):
+                older[audio.chain.name] = audio.chain
+            else:
+                missing.append(name)
+        if missing:
+            raise UserError(
+                f"'{imported.source}' has no result for {len(missing)} clips, first "
+                f"'{missing[0]}' under '{audio.chain.name}'. Run `perturb` with the same data, "
+                "--dev, --stress, --repeats, --seed and --side, and process every clip."
+            )
+    if not older:
+        return
+    plan.notes.append(
+        f"The results of {model.name} under {some(list(older))} are for audio that release 0.1.0 "
+        "wrote. Its noise was too loud on clips with rumble, and too faint on narrow-band clips."
+    )
+    redrawn = {n for n, chain in older.items() if not format_1.same_draws(chain, plan.study.seed)}
+    if redrawn and not all(map(imported_files, plan.models)):
+        raise UserError(
+            f"'{imported.source}' is for audio that release 0.1.0 drew, and the other models would "
+            f"hear other audio under {some(sorted(redrawn))}. Run it alone, or repeat `perturb`."
+        )
+    plan.format_1_audio.update(redrawn)

@@ -1,0 +1,96 @@
+"""Load a study's data sets, and refuse those that overlap."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from robustbench_spk.core.errors import UserError, some
+from robustbench_spk.core.progress import notice
+from robustbench_spk.core.records import Clip, Corpus, Trials
+from robustbench_spk.core.store import Store
+from robustbench_spk.data.corpora import load_corpus
+from robustbench_spk.data.dataset import Dataset, checked
+from robustbench_spk.data.rows import filtered
+from robustbench_spk.data.trial_lists import load_trials
+from robustbench_spk.models.model import Subject
+
+_File = str | os.PathLike[str] | None
+
+
+def load(source: Any, store: Store, skip: bool) -> Dataset:
+    """The data set that a path or a data frame holds. `skip` leaves unusable clips out."""
+    return checked(load_corpus(source, store.folder), store, skip)
+
+
+def evaluation_set(
+    source: Any, trial_list: _File, enrolment_map: _File, store: Store, skip: bool
+) -> tuple[Dataset, Trials | None]:
+    """A data set and its listed trials. With a list, the data set is the clips that it uses."""
+    corpus = load_corpus(source, store.folder)
+    if trial_list is None:
+        return checked(corpus, store, skip), None
+    trials = load_trials(Path(trial_list), corpus, Path(enrolment_map) if enrolment_map else None)
+    used = {*trials.enrolled_clips, *trials.test_clips.tolist()}
+    data = checked(Corpus(corpus.name, tuple(corpus.clips[clip] for clip in used)), store, skip)
+    position = {clip.id: index for index, clip in enumerate(data.corpus.clips)}
+    moved = np.array([position.get(clip.id, -1) for clip in corpus.clips])
+    enrol_clips = [
+        tuple(int(moved[c]) for c in clips if moved[c] >= 0) for clips in trials.enrol_clips
+    ]
+    trials = replace(trials, enrol_clips=enrol_clips, test_clips=moved[trials.test_clips])
+    if data.left_out:
+        enrolled = np.array([bool(clips) for clips in enrol_clips])
+        kept = enrolled[trials.enrol] & (trials.test_clips >= 0)[trials.test]
+        notice(f"That leaves out {(~kept).sum()} of {len(kept)} trials, for every system alike.")
+        trials = trials.where(kept)
+        if trials.target.all() or not trials.target.any():
+            raise UserError("Without the unusable clips, no targets or no non-targets are left.")
+    return data, trials
+
+
+def training_set(sources: Sequence[Any], where: Sequence[str], store: Store, skip: bool) -> Dataset:
+    """Several corpora as one, with only the rows that meet every filter in `where`."""
+    corpora = [load_corpus(source, store.folder) for source in sources]
+    clips: dict[str, Clip] = {}
+    for clip in (clip for corpus in corpora for clip in corpus.clips):
+        if clips.setdefault(clip.id, clip) != clip:
+            raise UserError(
+                f"Two training sets both have a clip '{clip.id}'. Give them their own ids."
+            )
+    merged = Corpus(" and ".join(corpus.name for corpus in corpora), tuple(clips.values()))
+    return checked(filtered(merged, where), store, skip)
+
+
+def refuse_overlap(first: Dataset, second: Dataset, roles: str, remedy: str) -> None:
+    """Refuse data sets that share a speaker's label, or audio under any name."""
+    known = {speaker.casefold() for speaker in second.corpus.speakers}
+    heard = set(second.digests)
+    speakers = [speaker for speaker in first.corpus.speakers if speaker.casefold() in known]
+    _refuse_shared(first, speakers, [digest in heard for digest in first.digests], roles, remedy)
+
+
+def refuse_training_data(model: Subject, data: Dataset, role: str) -> None:
+    """Refuse to evaluate a model on the audio or the speakers that it was trained on."""
+    _refuse_shared(
+        data,
+        model.trained_on.known_speakers(data.corpus.clips),
+        model.trained_on.trained_on(data.digests),
+        f"training data of '{model.name}' and the {role}",
+        "A model must be judged on speakers that it has never heard.",
+    )
+
+
+def _refuse_shared(
+    data: Dataset, speakers: list[str], copied: list[bool], roles: str, remedy: str
+) -> None:
+    if speakers:
+        raise UserError(
+            f"The {roles} data overlap in {len(speakers)} speakers: {some(speakers)}. {remedy} If "
+            "they are different people, give them different names."
+        )
+    if copies := [clip.id for clip, copy in zip(data.corpus.clips, copied, strict=True) if copy]:
+        raise UserError(f"The {roles} data overlap in their audio: {some(copies)}. {remedy}")

@@ -1,0 +1,133 @@
+"""Read a study from a YAML file, from a finished run, or from settings."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from robustbench_spk.core.errors import UserError, some
+from robustbench_spk.core.options import flag, options_of
+from robustbench_spk.core.text import read_yaml
+from robustbench_spk.data.corpora import NAMED
+from robustbench_spk.models import specs as model_specs
+from robustbench_spk.perturb import spec as stress_specs
+from robustbench_spk.results.folder import MANIFEST, STUDY_FILE, RunFolder
+from robustbench_spk.study.spellings import tidied
+from robustbench_spk.study.study import Study, repeating_options
+
+STUDY_FORMAT = 2
+"""Format 2 has more keys than format 1, and reads the others alike."""
+
+StudySource = Study | str | os.PathLike[str] | None
+
+# The options whose specs may hold a path.
+_REBASE: dict[str, Callable[[str, Path], str]] = {
+    "model": model_specs.rebased,
+    "stress": stress_specs.rebased,
+    "fit_stress": stress_specs.rebased,
+}
+_MAY_NAME_CODE = ("model",)
+
+
+def make_study(
+    source: StudySource, settings: Mapping[str, Any], moved: Sequence[str] = ()
+) -> Study:
+    """A study from a `Study`, a YAML file or a run folder. The settings replace its values.
+
+    Each of `moved` reads OLD=NEW, and replaces that beginning of the source's paths.
+    """
+    given = tidied(settings, repeating_options())
+    if source is None or isinstance(source, Study):
+        base, where = source.given() if source else {}, "In the options"
+    else:
+        base, where = _stored(Path(source).expanduser(), given), f"In '{source}' or its options"
+    base = _with_moves(base, moved)
+    if "model" in given:
+        base.pop("model_names", None)
+    merged = base | given
+    if "data" not in merged and merged.keys() <= Study.model_fields.keys():
+        raise UserError("No test data is named. Add --data PATH, or try `robustbench-spk demo`.")
+    try:
+        return Study(**merged)
+    except UserError as error:
+        raise UserError(f"{where}: {error.message}") from error
+
+
+def run_folder_of(source: StudySource) -> Path | None:
+    """The run folder that the source is, or whose own study file it is."""
+    if source is None or isinstance(source, Study):
+        return None
+    path = Path(source).expanduser()
+    if path.name in (STUDY_FILE, MANIFEST) and (path.parent / MANIFEST).is_file():
+        return path.parent
+    return path if path.is_dir() else None
+
+
+def _stored(path: Path, given: Mapping[str, Any]) -> dict[str, Any]:
+    if (folder := run_folder_of(path)) is None:
+        return _from_file(path)
+    run = RunFolder.open(folder)
+    if (folder / STUDY_FILE).is_file():
+        settings = _from_file(folder / STUDY_FILE)
+    else:  # Format 1 has its settings in run.json only, with paths as they were typed.
+        settings = tidied(run.info["study"], repeating_options())
+    # A folder may come from anyone. It says nothing about this machine, and runs no code unasked.
+    for name, option in options_of(Study).items():
+        if option.key == "none" and name != "listen":
+            settings.pop(name, None)
+    for name in set(_MAY_NAME_CODE) - given.keys():
+        if code := [spec for spec in settings.get(name, []) if model_specs.runs_code(str(spec))]:
+            raise UserError(
+                f"The run in '{folder}' names code: {some(code)}. That is run only if you name it "
+                f"yourself. Read it, then give {flag(name)} for each of "
+                f"{some(settings[name], most=20)}."
+            )
+    return settings
+
+
+def _from_file(path: Path) -> dict[str, Any]:
+    settings = tidied(read_yaml(path, "study file"), repeating_options())
+    if settings.pop("format", "1") not in map(str, range(1, STUDY_FORMAT + 1)):
+        raise UserError(f"'{path}' is in a later study format. Upgrade robustbench-spk.")
+    return with_absolute_paths(settings, path.parent)
+
+
+def with_absolute_paths(settings: Mapping[str, Any], folder: Path) -> dict[str, Any]:
+    """The settings, with every path taken as relative to `folder`."""
+
+    def located(text: str, folder: Path) -> str:
+        if text.startswith(NAMED):
+            return text
+        return os.path.abspath(folder / Path(text.replace("\\", "/")).expanduser())
+
+    paths = {name: located for name, option in options_of(Study).items() if option.path}
+    changed = dict(settings)
+    for name, rebased in (paths | _REBASE).items():
+        if name in changed:
+            changed[name] = _on_texts(changed[name], lambda text, to=rebased: to(text, folder))
+    return changed
+
+
+def _with_moves(settings: dict[str, Any], moved: Sequence[str]) -> dict[str, Any]:
+    names = settings.keys() & {*_REBASE, *(n for n, o in options_of(Study).items() if o.path)}
+    for move in moved:
+        old, equals, new = move.partition("=")
+        if not (old and equals and new):
+            raise UserError(f"--moved '{move}' must read OLD=NEW, with two folders.")
+        old, new = old.rstrip("/\\"), os.path.abspath(Path(new).expanduser())
+        changed = {
+            name: _on_texts(settings[name], lambda text, a=old, b=new: text.replace(a, b))
+            for name in names
+        }
+        if changed == {name: settings[name] for name in names}:
+            raise UserError(
+                f"No path of the study holds '{old}'. Its data is '{settings['data']}'."
+            )
+        settings = settings | changed
+    return settings
+
+
+def _on_texts(value: Any, change: Callable[..., str]) -> Any:
+    if isinstance(value, list | tuple):
+        return [_on_texts(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value

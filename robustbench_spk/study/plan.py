@@ -1,0 +1,178 @@
+"""The plan: a study resolved to data, systems, conditions and protocols."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from robustbench_spk.core.errors import UserError, suggest
+from robustbench_spk.core.parts import Training
+from robustbench_spk.core.records import Trials
+from robustbench_spk.core.store import Store
+from robustbench_spk.data.dataset import Dataset
+from robustbench_spk.data.text_tables import column_name
+from robustbench_spk.experiment.conditions import CLEAN, Condition
+from robustbench_spk.experiment.protocols import Protocol
+from robustbench_spk.experiment.scenarios import Scenario
+from robustbench_spk.extraction.versions import Degradation, DegradedClips
+from robustbench_spk.models.model import Subject
+from robustbench_spk.models.system import System
+from robustbench_spk.perturb.chain import Chain
+from robustbench_spk.study.stress import StudyStress
+from robustbench_spk.study.study import Study
+
+
+@dataclass(frozen=True)
+class TrialSet:
+    """A data set with the protocol that is scored on it."""
+
+    data: Dataset
+    protocol: Protocol
+
+    @property
+    def trials(self) -> Trials:
+        return self.protocol.trials
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The data that stages are fitted on, and those of its clips that are degraded for that."""
+
+    data: Dataset
+    pair_clips: tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """All that a study asks for, checked and ready to be evaluated."""
+
+    study: Study
+    store: Store
+    stress: StudyStress
+    models: list[Subject]
+    systems: list[System]
+    test: TrialSet
+    dev: TrialSet | None
+    training: TrainingSet | None
+    identification: dict[str, Protocol]
+    scenarios: list[Scenario]
+    groups: list[str]
+    format_1_audio: set[str] = field(default_factory=set)
+    """The chains whose imported results are for other draws than today's, by name."""
+    notes: list[str] = field(default_factory=list)
+    """Caveats that were found while checking it."""
+
+    @property
+    def conditions(self) -> list[Condition]:
+        return self.stress.conditions
+
+    @cached_property
+    def _by_chain(self) -> dict[str, Condition]:
+        unselected = [c for c in self.conditions if not c.selection]
+        bare = [Condition(c.test, c.enrol) for c in self.conditions]
+        named = {condition.test.name: condition for condition in reversed(unselected + bare)}
+        return {c.test.name: named[c.test.name] for c in self.conditions}
+
+    @property
+    def audio_conditions(self) -> list[Condition]:
+        """One condition for each distinct audio, with no selection; `clean` comes first."""
+        return list(self._by_chain.values())
+
+    def audio_of(self, condition: Condition) -> Condition:
+        """The condition's audio, on all trials."""
+        return self._by_chain.get(condition.test.name, Condition(condition.test, condition.enrol))
+
+    @cached_property
+    def threshold_conditions(self) -> list[Condition]:
+        """The conditions whose pooled scores set the thresholds."""
+        name = self.study.threshold_on.strip()
+        if name.lower() == "all":
+            return self.audio_conditions
+        named = {condition.name: condition for condition in self.audio_conditions}
+        found = [
+            c
+            for c in self.audio_conditions
+            if name.lower() in (c.name.lower(), c.test.spec.lower())
+        ]
+        if not found:
+            raise UserError(
+                f"--threshold-on must be `all` or a condition's audio, and the study has no "
+                f"'{name}'.{suggest(name, named)}"
+            )
+        return found[:1]
+
+    @cached_property
+    def dev_conditions(self) -> list[Condition]:
+        """The conditions under which the development speakers are scored."""
+        return list(dict.fromkeys([CLEAN, *self.threshold_conditions])) if self.dev else []
+
+    @cached_property
+    def identification_protocols(self) -> list[Protocol]:
+        """Those of the closed and the open set, and of every scenario and its reference."""
+        changed = [
+            p for scenario in self.scenarios for p in (scenario.protocol, scenario.reference)
+        ]
+        return list(dict.fromkeys([*self.identification.values(), *changed]))
+
+    @property
+    def asked_groups(self) -> list[str]:
+        """The columns that the study names itself, and that get a mismatch matrix."""
+        return [column_name(name) for name in self.study.group]
+
+    def repeats(self, condition: Condition) -> int:
+        """How many draws of the condition are pooled."""
+        return 1 if condition.test.deterministic else self.study.repeats
+
+    def sides(
+        self, trial_set: TrialSet, fold: Trials, condition: Condition, repeat: int = 0
+    ) -> tuple[DegradedClips, DegradedClips]:
+        """The enrolment clips and the test clips of a fold, as the condition degrades them."""
+        enrol_chain = Chain(trial_set.protocol.enrol_chain.steps + condition.enrol.steps)
+        enrol = Degradation(enrol_chain, self.study.seed, "enrol", repeat)
+        test = Degradation(condition.test, self.study.seed, "test", repeat)
+        return (
+            DegradedClips(trial_set.data, tuple(fold.enrolled_clips), enrol),
+            DegradedClips(trial_set.data, tuple(fold.test_clips.tolist()), test),
+        )
+
+    def test_clips(self, condition: Condition, repeat: int = 0) -> DegradedClips:
+        """The test side of the main trials."""
+        return self.sides(self.test, self.test.trials, condition, repeat)[1]
+
+    def training_audio(self, need: Training, tested: Chain) -> list[DegradedClips]:
+        """The audio that a stage is fitted on, for a test under `tested`. Clean audio comes first."""
+        if need == "none" or self.training is None:
+            return []
+        data, paired, seed = self.training.data, self.training.pair_clips, self.study.seed
+        in_pairs = need.endswith("pairs")
+        degraded = [
+            DegradedClips(data, paired, Degradation(chain, seed, "test", draw))
+            for chain in self.stress.training_chains(need, tested)
+            for draw in range(self.study.draws if in_pairs else 1)
+        ]
+        if need == "matched" and degraded:
+            return degraded
+        clips = paired if in_pairs else tuple(range(len(data.digests)))
+        return [DegradedClips(data, clips, Degradation(Chain(), seed, "test")), *degraded]
+
+    def audio_for(self, system: System, conditions: Sequence[Condition]) -> Iterator[DegradedClips]:
+        """All the audio that a system asks for under these conditions, in every protocol."""
+        protocols = [self.test.protocol, *self.identification_protocols]
+        cells = [
+            (TrialSet(self.test.data, protocol), condition)
+            for protocol in dict.fromkeys(protocols)
+            for condition in conditions
+        ]
+        cells += [(self.dev, condition) for condition in self.dev_conditions if self.dev]
+        for trial_set, condition in cells:
+            for repeat in range(self.repeats(condition)):
+                yield from self.sides(trial_set, trial_set.trials, condition, repeat)
+        for need in sorted(system.needs):
+            for condition in conditions:
+                yield from self.training_audio(need, condition.test)
+
+    def audio_by_model(self, model: Subject) -> list[DegradedClips]:
+        """All the audio that the study's own grid needs a model to hear."""
+        # Systems with the same needs ask for the same audio.
+        systems = {frozenset(s.needs): s for s in self.systems if s.model is model}.values()
+        every = (audio for s in systems for audio in self.audio_for(s, self.audio_conditions))
+        return list(dict.fromkeys(every))

@@ -1,0 +1,159 @@
+"""Resolve a study to its plan, refusing whatever cannot work before any long work starts."""
+
+from dataclasses import replace
+from functools import cache
+
+from robustbench_spk.core.errors import UserError, suggest
+from robustbench_spk.core.records import Corpus, Trials
+from robustbench_spk.core.store import Store
+from robustbench_spk.data.dataset import Dataset
+from robustbench_spk.data.text_tables import column_name
+from robustbench_spk.data.trial_maker import make_enrolment_trials, make_trials
+from robustbench_spk.experiment import protocols
+from robustbench_spk.experiment.protocols import Fold, Protocol
+from robustbench_spk.experiment.scenarios import Scenario, ScenarioBuilder
+from robustbench_spk.models.model import Model, Subject
+from robustbench_spk.models.specs import ModelSource, build_model, display_name
+from robustbench_spk.models.system import BACKEND, TREATMENTS, build_systems
+from robustbench_spk.perturb.chain import Chain
+from robustbench_spk.study import checks, datasets
+from robustbench_spk.study.plan import Plan, TrainingSet, TrialSet
+from robustbench_spk.study.stress import StudyStress
+from robustbench_spk.study.study import Study
+
+_DEFAULT_SPLIT = "0.7"
+_DEFAULT_GROUPS = ("gender", "language")
+
+
+def make_plan(study: Study) -> Plan:
+    """Cheap checks come first, so that a typo never waits for a corpus to be hashed."""
+    checks.check_options(study)
+    store = Store.at(study.cache)
+    models = _models(study)
+    stages = {kind.option: getattr(study, kind.option) for kind in (BACKEND, *TREATMENTS)}
+    systems = build_systems(models, stages, has_training_data=bool(study.train))
+    training = cache(lambda: _training(study, store))
+
+    def speaker_of() -> dict[str, str]:
+        data = training().data
+        return {d: clip.speaker for d, clip in zip(data.digests, data.corpus.clips, strict=True)}
+
+    needs = {need for system in systems for need in system.needs}
+    stress = StudyStress(study, store, needs, speaker_of)
+    if any(need.endswith("pairs") for need in needs):
+        chains = [condition.test for condition in stress.conditions] + stress.fitted
+        if not any(chain.steps for chain in chains):
+            raise UserError("A denoiser needs degraded audio to work on. Add --stress.")
+    closed_set = _is_closed_set(study, models)
+
+    data, listed = datasets.evaluation_set(
+        study.data, study.trials, study.enrol, store, study.skip_unusable
+    )
+    identification: dict[str, Protocol] = {}
+    scenarios: list[Scenario] = []
+    if study.identify or closed_set or study.scenario:
+        identification, scenarios = _identification(study, data, stress)
+    main = identification["closed-set"] if closed_set else verification(study, data, listed)
+    plan = Plan(
+        study=study,
+        store=store,
+        stress=stress,
+        models=models,
+        systems=systems,
+        test=TrialSet(data, main),
+        dev=development(study, store, closed_set),
+        training=training() if study.train else None,
+        identification=identification,
+        scenarios=scenarios,
+        groups=_groups(study, data.corpus),
+    )
+    checks.check_plan(plan)
+    return plan
+
+
+def _models(study: Study) -> list[Subject]:
+    specs: tuple[ModelSource, ...] = study.model  # type: ignore[assignment]
+    if not specs:
+        raise UserError("No model is named. Add --model tdnn-small, or see `robustbench-spk list`.")
+    names = study.model_names or [display_name(source, specs) for source in specs]
+    sources: dict[str, ModelSource] = {}
+    for name, source in zip(names, specs, strict=True):
+        if sources.setdefault(name, source) != source:
+            raise UserError(f"Two models are called '{name}'. Add ,name=NAME, or pass a dict.")
+    models = [build_model(source, name) for name, source in sources.items()]
+    if not study.training_languages:
+        return models
+    stated = {"languages": study.training_languages}
+    return [replace(model, card=model.card.model_copy(update=stated)) for model in models]
+
+
+def _is_closed_set(study: Study, models: list[Subject]) -> bool:
+    """Whether a model trains on the enrolled speakers, so that all are judged on a split."""
+    classifiers = [m for m in models if isinstance(m, Model) and m.backend and m.backend.closed_set]
+    if classifiers and (study.trials or study.dev_trials or study.enrol_clips > 1):
+        raise UserError(
+            f"'{classifiers[0].name}' trains on the enrolled speakers, so it needs a split in which "
+            "no clip is on both sides. Leave out the trial list and --enrol-clips; --identify sets "
+            "the split."
+        )
+    return bool(classifiers)
+
+
+def verification(study: Study, data: Dataset, listed: Trials | None) -> Protocol:
+    """The listed trials, or else those that the study makes."""
+    made_from = (data.corpus, data.digests, study.seed, study.max_trials)
+    if listed is None and study.enrol_clips > 1:
+        listed = make_enrolment_trials(*made_from, study.enrol_clips)
+    return Protocol((listed or make_trials(*made_from),))
+
+
+def _folds(study: Study, data: Dataset) -> list[Fold]:
+    split, by_session = study.identify or _DEFAULT_SPLIT, study.split_by == "session"
+    return protocols.split_files(data.corpus, data.digests, split, study.seed, by_session)
+
+
+def _identification(
+    study: Study, data: Dataset, stress: StudyStress
+) -> tuple[dict[str, Protocol], list[Scenario]]:
+    folds = _folds(study, data)
+    found = {"closed-set": protocols.identification(data.corpus, folds)}
+    if study.impostors and len(folds[0].enrolment) > 2:
+        found["open-set"] = protocols.open_set(data.corpus, folds, study.impostors, study.seed)
+
+    def length_chain(percent: int) -> Chain:
+        return stress.chain_builder.chains(f"length:percent@{percent}")[0]
+
+    builder = ScenarioBuilder(data.corpus, folds, found["closed-set"], study.seed, length_chain)
+    return found, [scenario for spec in study.scenario for scenario in builder.build(spec)]
+
+
+def _training(study: Study, store: Store) -> TrainingSet:
+    sources: tuple[object, ...] = study.train  # type: ignore[assignment]
+    data = datasets.training_set(sources, study.train_where, store, study.skip_unusable)
+    position = {clip.id: index for index, clip in enumerate(data.corpus.clips)}
+    chosen = protocols.shuffled(position.keys(), "pairs", study.seed)[: study.pair_clips]
+    return TrainingSet(data, tuple(sorted(position[name] for name in chosen)))
+
+
+def development(study: Study, store: Store, closed_set: bool = False) -> TrialSet | None:
+    """The development speakers, under a protocol like the test's."""
+    if study.dev is None:
+        return None
+    data, listed = datasets.evaluation_set(
+        study.dev, study.dev_trials, study.dev_enrol, store, study.skip_unusable
+    )
+    if closed_set:
+        return TrialSet(data, protocols.identification(data.corpus, _folds(study, data)))
+    return TrialSet(data, verification(study, data, listed))
+
+
+def _groups(study: Study, corpus: Corpus) -> list[str]:
+    columns = {column for clip in corpus.clips for column in clip.labels}
+    asked = [column_name(name) for name in study.group]
+    for name in asked:
+        if name not in columns:
+            raise UserError(f"'{corpus.name}' has no column '{name}'.{suggest(name, columns)}")
+    varied = [
+        c for c in _DEFAULT_GROUPS if len({clip.label(c) for clip in corpus.clips} - {""}) > 1
+    ]
+    return list(dict.fromkeys(varied + asked))

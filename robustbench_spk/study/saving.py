@@ -1,0 +1,106 @@
+"""Save a study in its run folder so that it can be repeated, and say how a repetition differs."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from robustbench_spk.core.errors import some
+from robustbench_spk.core.files import write_text
+from robustbench_spk.core.options import options_of
+from robustbench_spk.data.inline import InlineManifest
+from robustbench_spk.data.manifest import manifest_text
+from robustbench_spk.perturb import profiles
+from robustbench_spk.perturb.spec import Term, terms, with_paths
+from robustbench_spk.perturb.suites import expand
+from robustbench_spk.results.folder import STUDY_FILE, RunFolder
+from robustbench_spk.study.files import STUDY_FORMAT, with_absolute_paths
+from robustbench_spk.study.keys import Keys
+from robustbench_spk.study.plan import Plan
+from robustbench_spk.study.study import Study
+
+_DATA_SETS = {
+    "audio": "the test clips",
+    "labels": "their labels",
+    "trials": "the trials",
+    "training": "the training data",
+    "development": "the development data",
+}
+
+
+def save_study(plan: Plan, folder: Path) -> None:
+    """Write the study file, with copies of the profiles and of any data frames that it used.
+
+    Suites are written out, so that a later version of one changes nothing.
+    """
+    study, stress = plan.study, plan.stress.expanded
+    described = study.described()
+    of_machine = {n for n, option in options_of(Study).items() if option.key == "none"} - {"listen"}
+    settings = {name: described[name] for name in study.given() if name not in of_machine}
+    settings |= {"side": stress.side, "snr_reference": stress.snr_reference}
+    settings |= {
+        "stress": list(stress.specs),
+        "fit_stress": list(expand(study.fit_stress, None, None).specs),
+    }
+    settings = with_absolute_paths(settings, Path())
+    for name in ("stress", "fit_stress"):
+        settings[name] = [_with_profiles_saved(spec, plan, folder) for spec in settings[name]]
+    for name, value in study.given().items():
+        if name in settings:
+            settings[name] = _with_frames_saved(value, settings[name], name, folder)
+    content = {"format": STUDY_FORMAT} | {name: v for name, v in settings.items() if v != []}
+    write_text(folder / STUDY_FILE, yaml.safe_dump(content, sort_keys=False, allow_unicode=True))
+
+
+def _with_profiles_saved(spec: str, plan: Plan, folder: Path) -> str:
+    """The user's profiles are then read from their copies. Shipped ones are copied for the record."""
+
+    def saved(term: Term) -> str:
+        if (file := profiles.profile_file(term.family, term.kind)) is None:
+            return term.kind
+        family = "noise" if term.family == "distance" else term.family
+        own = profiles.is_path(term.family, term.kind)
+        name = (
+            plan.stress.chain_builder.short_name(file) if own else f"shipped/{family}/{file.name}"
+        )
+        settings = profiles.find(family, term.kind)
+        write_text(folder / "profiles" / name, yaml.safe_dump(settings, allow_unicode=True))
+        return f"profiles/{name}"
+
+    for term in terms(spec):
+        saved(term)
+    return with_paths(spec, saved)
+
+
+def _with_frames_saved(value: Any, written: Any, name: str, folder: Path) -> Any:
+    if isinstance(value, tuple) and any(isinstance(item, InlineManifest) for item in value):
+        pairs = enumerate(zip(value, written, strict=True), 1)
+        return [_with_frames_saved(*pair, f"{name}-{number}", folder) for number, pair in pairs]
+    if not isinstance(value, InlineManifest):
+        return written
+    write_text(folder / "manifests" / f"{name}.csv", manifest_text(value))
+    return f"manifests/{name}.csv"
+
+
+def differences_from(earlier: RunFolder, plan: Plan, keys: Keys) -> list[str]:
+    """What differs in content between a run and the plan that repeats it."""
+    return list(_differences(earlier.info, plan, keys))
+
+
+def _differences(info: dict[str, Any], plan: Plan, keys: Keys) -> Iterator[str]:
+    yield from (
+        text for name, text in _DATA_SETS.items() if info["hashes"][name] != keys.hashes[name]
+    )
+    then = {name: record["fingerprint"] for name, record in info["models"].items()}
+    if models := _changed(then, {model.name: model.fingerprint for model in plan.models}):
+        yield f"the models {some(models)}"
+    then = {entry["condition"]: entry["key"] for entry in info["conditions"]}
+    if conditions := _changed(then, {c.name: keys.condition(c) for c in plan.conditions}):
+        yield f"the conditions {some(conditions)}"
+
+
+def _changed(then: dict[str, str], now: dict[str, str]) -> list[str]:
+    """The names, on either side, of content that the other side lacks."""
+    added = [name for name, key in now.items() if key not in then.values()]
+    return list(dict.fromkeys(added + [n for n, key in then.items() if key not in now.values()]))
