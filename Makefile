@@ -7,7 +7,7 @@ demo: .venv/installed-base
 	$(BIN)/robustbench-spk demo
 
 test: .venv/installed-test
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses auto --dist loadfile
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

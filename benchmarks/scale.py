@@ -49,7 +49,8 @@ def ten_million_trials() -> None:
 def one_interval() -> None:
     import numpy as np
 
-    from robustbench_spk.metrics.bootstrap import Bootstrap, ResampledRoc, interval
+    from robustbench_spk.metrics.bootstrap import Bootstrap, interval
+    from robustbench_spk.metrics.resampled_roc import ResampledRoc
 
     rng = np.random.default_rng(0)
     one, other = rng.integers(1250, size=(2, 600_000))

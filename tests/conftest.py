@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import pytest
 import torch
 import toys
+from threadpoolctl import threadpool_limits
 
 from robustbench_spk.cli import main
 from robustbench_spk.core.records import Corpus
@@ -23,6 +24,14 @@ def cache_folder(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("ROBUSTBENCH_SPK_CACHE", str(folder))
         yield folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """Each core runs its own test process."""
+    torch.set_num_threads(1)
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -53,17 +62,27 @@ def development(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def degrade(cache_folder, training):
-    """Apply a spec to samples: a (samples, what was drawn) pair for each of its levels."""
+def chains_of(cache_folder, training):
+    """The prepared chains of a spec, one for each of its levels."""
     voices = Corpus("voices", read_manifest(training).clips)
 
-    def apply(spec, samples, seed=0, clip="clip", side="test", role="test"):
+    def build(spec, role="test"):
         resources = Resources(Store(cache_folder), lambda: voices, role)
-        results = []
-        for chain in ChainBuilder(resources, [spec]).chains(spec):
+        chains = ChainBuilder(resources, [spec]).chains(spec)
+        for chain in chains:
             chain.prepare()
-            results.append(chain.apply(Audio.clean(samples), Draw(seed, clip, side)))
-        return results
+        return chains
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def degrade(chains_of):
+    """Apply a spec to samples: a (samples, what was drawn) pair for each of its levels."""
+
+    def apply(spec, samples, seed=0, clip="clip", side="test", role="test"):
+        draw = Draw(seed, clip, side)
+        return [chain.apply(Audio.clean(samples), draw) for chain in chains_of(spec, role)]
 
     return apply
 

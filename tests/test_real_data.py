@@ -15,7 +15,7 @@ from robustbench_spk.data.trees import read_voxceleb_speakers
 from robustbench_spk.dsp.audio import read
 from robustbench_spk.frontends.base import Batch, Runtime
 from robustbench_spk.frontends.guarded import Guarded
-from robustbench_spk.models.specs import load_model
+from robustbench_spk.models.specs import build_model
 
 
 @pytest.fixture(scope="module")
@@ -25,10 +25,12 @@ def campplus(real_data):
 
 @pytest.fixture(scope="module")
 def embed(campplus):
-    loaded = Guarded(load_model(campplus, "").frontend, Runtime())
+    loaded = Guarded(build_model(campplus).frontend, Runtime())
 
-    def unit_vector(ref):
-        vector = loaded(Batch(read(ref)[None]))[0][0]
+    def unit_vector(ref, gap=slice(0)):
+        samples = read(ref)
+        samples[gap] = 0
+        vector = loaded(Batch(samples[None]))[0][0]
         return vector / np.linalg.norm(vector)
 
     return unit_vector
@@ -44,12 +46,15 @@ def test_voxceleb1_scores(real_data, cli, prior, cost):
     assert (found["n_target"], found["n_nontarget"], found["n_speakers"]) == (18_860, 18_860, 40)
 
 
-def test_campplus_embeddings(real_data, embed):
+@pytest.mark.parametrize(
+    ("file", "gap"), [("reference", slice(0)), ("reference-gap", slice(8000, 16000))]
+)
+def test_campplus_embeddings(real_data, embed, file, gap):
     clips = {clip.id: clip for clip in load_corpus(real_data / "english", real_data).clips}
-    lines = (real_data / "models" / "campplus-reference.txt").read_text().splitlines()
+    lines = (real_data / "models" / f"campplus-{file}.txt").read_text().splitlines()
     assert len(lines) == 8
     for name, _, *values, _ in map(str.split, lines):
-        assert embed(clips[name].audio) @ np.array(values, dtype=float) > 0.999
+        assert embed(clips[name].audio, gap) @ np.array(values, dtype=float) > 0.999
 
 
 def test_clean_eers(real_data, campplus):
@@ -57,7 +62,7 @@ def test_clean_eers(real_data, campplus):
     run = evaluate(
         data=folder, trials=folder / "trials.txt", model=[campplus, "tdnn-small", "resnet-small"]
     )
-    assert run.metrics.eer_pct[0] == pytest.approx(2.20, abs=0.1)
+    assert run.metrics.eer_pct[0] == pytest.approx(2.17, abs=0.01)
     assert (run.metrics.eer_pct[1:] <= 9).all()
     assert "3,197 of 4,050 target trials" in run.info["caveats"][0]
 

@@ -63,25 +63,27 @@ class Spectrum(torch.nn.Module):
         return levels - levels.mean(1, keepdim=True)
 
 
-def db(ratio):
-    return 10 * np.log10(ratio)
+class Leaky(Spectrum):
+    def forward(self, waveforms):
+        return super().forward(waveforms) + waveforms.std()
 
 
-def reference_active_level_db(samples):
-    """ITU-T P.56 method B, sample by sample as the recommendation writes it."""
-    g, hangover = np.exp(-1 / (0.03 * RATE)), round(0.2 * RATE)
-    thresholds = 2.0 ** np.arange(-30, 2)
-    active, waited = np.zeros(len(thresholds)), np.full(len(thresholds), hangover)
-    p = q = 0.0
-    for value in np.abs(samples).tolist():
-        p = g * p + (1 - g) * value
-        q = g * q + (1 - g) * p
-        above = q >= thresholds
-        active += above | (waited < hangover)
-        waited = np.where(above, 0, waited + 1)
-    used = active > 0
-    level = db(np.sum(samples.astype(float) ** 2) / active[used])
-    margin = level - 20 * np.log10(thresholds[used])
-    at = np.argmax(margin <= 15.9)
-    share = (margin[at - 1] - 15.9) / (margin[at - 1] - margin[at])
-    return level[at - 1] + share * (level[at] - level[at - 1])
+def guessing(samples):
+    return np.random.default_rng(np.frombuffer(samples[:400].tobytes(), np.uint32)).normal(size=8)
+
+
+# The ways in which people save a text file.
+SAVED = {
+    "plain": lambda text: text.encode(),
+    "BOM": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.encode("utf-16"),
+    "Windows": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
+    "old Mac": lambda text: text.replace("\n", "\r").encode(),
+    "empty rows": lambda text: ("\n" + text.replace("\n", "\n\n")).encode(),
+    "comment": lambda text: ("# made on Monday\n" + text).rstrip().encode(),
+}
+
+
+def saved(tmp_path, text, how="plain", name="file.csv"):
+    (tmp_path / name).write_bytes(SAVED[how](text))
+    return tmp_path / name

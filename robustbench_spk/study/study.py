@@ -75,6 +75,10 @@ class Study(Settings):
     enrol_clips: Annotated[
         int, Option("Clips in each enrolment of the trials that are made.", DATA, "N", "content")
     ] = Field(default=1, ge=1, le=1000)
+    channel: Annotated[
+        str | None,
+        Option("The channel to read where files have several.", DATA, "N|mix", "content"),
+    ] = None
     skip_unusable: Annotated[bool, Option("Leave out unusable audio.", DATA, key="content")] = False
 
     model: Annotated[
@@ -254,11 +258,11 @@ def repeating_options() -> set[str]:
     return {name for name, field in Study.model_fields.items() if isinstance(field.default, tuple)}
 
 
-SHARED_WITH_TRAINING = ("skip_unusable", "device", "workers", "cache")
+SHARED_WITH_TRAINING = ("channel", "skip_unusable", "device", "workers", "cache")
 """The options that `train` takes too."""
 
 SHARED_WITH_PERTURB = (
-    *("trials", "enrol", "max_trials", "enrol_clips", "skip_unusable"),
+    *("trials", "enrol", "max_trials", "enrol_clips", "channel", "skip_unusable"),
     *("stress", "side", "snr_reference", "babble", "repeats", "seed"),
     *("dev", "dev_trials", "dev_enrol", "threshold_on", "workers", "cache", "out"),
 )

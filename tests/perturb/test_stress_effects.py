@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
+from references import db, reference_active_level_db
 from scipy.signal import correlate, lfilter, welch
-from toys import RATE, db, reference_active_level_db, voice
+from toys import RATE, voice
 
 SPEECH = np.concatenate([voice(speaker) for speaker in range(4)])
 WHITE = np.random.default_rng(0).normal(0, 0.1, 10 * RATE).astype(np.float32)

@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 import soundfile
 from pyroomacoustics.experimental import measure_rt60
+from references import above_70_hz, db, speech_level_db
 from scipy.signal import correlate, welch
 from scipy.stats import kurtosis
-from toys import RATE, db, reference_active_level_db, voice
+from toys import RATE, voice
 
 from robustbench_spk.core.errors import UserError
 
@@ -40,20 +41,22 @@ def test_snr_is_exact(cli, tmp_path, recordings, gain):
     speech = gain * SPEECH
     kinds = ["white", "pink", "brown", "babble", recordings]
     options = [word for kind in kinds for word in ("--stress", f"noise:{kind}@30,0,-5,2..4")]
-    level, results = reference_active_level_db(speech), perturbed(cli, tmp_path, speech, *options)
+    level, results = speech_level_db(speech), perturbed(cli, tmp_path, speech, *options)
     assert len(results) == 20
     for row, noisy in results:
         wanted = row.condition.rpartition("@")[2]
         measured = level - db(np.mean((noisy - speech) ** 2))
         assert 2 <= measured <= 4 if ".." in wanted else abs(measured - float(wanted)) < 0.1
-        assert row.snr_db == pytest.approx(measured, abs=0.02)
+        assert row.snr_db == pytest.approx(measured, abs=0.05)
         assert ("synthetic" in str(row.note)) == ("babble" in row.condition)
 
 
 def test_whole_clip_snr(cli, tmp_path):
     options = ("--stress", "noise:pink@7", "--snr-reference", "clip")
     ((_, noisy),) = perturbed(cli, tmp_path, SPEECH, *options)
-    assert db(np.mean(SPEECH**2) / np.mean((noisy - SPEECH) ** 2)) == pytest.approx(7, abs=1e-3)
+    assert db(np.mean(above_70_hz(SPEECH) ** 2) / np.mean((noisy - SPEECH) ** 2)) == pytest.approx(
+        7, abs=0.02
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -102,9 +105,7 @@ def test_noise_after_a_room_refers_to_the_reverberant_speech(degrade):
     ((wet, _),), ((both, _),) = (
         degrade(s, SPEECH) for s in ("reverb:room@0.6", "reverb:room@0.6+noise:white@5")
     )
-    assert reference_active_level_db(wet) - db(np.mean((both - wet) ** 2)) == pytest.approx(
-        5, abs=0.05
-    )
+    assert speech_level_db(wet) - db(np.mean((both - wet) ** 2)) == pytest.approx(5, abs=0.05)
 
 
 def test_silent_stretches_are_drawn_again(degrade, recordings):
@@ -122,18 +123,6 @@ def test_a_folder_is_its_content(degrade, recordings, tmp_path):
         shutil.copy(path, moved / f"{index}.wav")
     here, there = (degrade(f"noise:{folder}@0", SPEECH)[0][0] for folder in (recordings, moved))
     assert np.array_equal(here, there)
-
-
-def test_fitting_never_hears_the_recordings_of_the_test(degrade, recordings):
-    def sources(role):
-        drawn = (degrade(f"noise:{recordings}@0", SPEECH, s, role=role)[0][1] for s in range(25))
-        return {steps[0]["source"] for steps in drawn}
-
-    test, fit = sources("test"), sources("fit")
-    assert len(test) == len(fit) == 3
-    assert not test & fit
-    with pytest.raises(UserError, match="none is left to fit"):
-        degrade(f"noise:{recordings / 'short0.flac'}@0", SPEECH, role="fit")
 
 
 def noise_of(degrade, kind):

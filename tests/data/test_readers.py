@@ -6,36 +6,21 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from toys import write_rows
+from toys import SAVED, saved, write_rows
 
 from robustbench_spk import UserError, score
 from robustbench_spk.core.text import read_text
 from robustbench_spk.data import pair_files
+from robustbench_spk.data.corpora import load_corpus
 from robustbench_spk.data.manifest import read_manifest
 from robustbench_spk.data.rows import filtered
 from robustbench_spk.data.trial_lists import load_trials, read_trial_list
-from robustbench_spk.runner.study import make_study
 
 MANIFEST = (
     "path,speaker,gender,age\na/1.wav,007,f,30\na/2.wav,007,f,30\nb/1.wav,NA,m,\nc/é.wav,7,m,41\n"
 )
 TRIALS = "1 a/1.wav a/2.wav\n0 a/1.wav b/1.wav\n0 b/1.wav c/é.wav\n"
 SCORES = "a/1.wav a/2.wav 0.25\na/1.wav b/1.wav 0.5\nb/1.wav c/é.wav -1e-3\n"
-
-SAVED = {
-    "plain": lambda text: text.encode(),
-    "BOM": lambda text: text.encode("utf-8-sig"),
-    "UTF-16": lambda text: text.encode("utf-16"),
-    "Windows": lambda text: text.replace("\n", "\r\n").encode("cp1252"),
-    "old Mac": lambda text: text.replace("\n", "\r").encode(),
-    "empty rows": lambda text: ("\n" + text.replace("\n", "\n\n")).encode(),
-    "comment": lambda text: ("# made on Monday\n" + text).rstrip().encode(),
-}
-
-
-def saved(tmp_path, text, how="plain", name="file.csv"):
-    (tmp_path / name).write_bytes(SAVED[how](text))
-    return tmp_path / name
 
 
 @pytest.mark.parametrize("how", SAVED)
@@ -233,39 +218,31 @@ def test_the_score_command_with_numeric_ids_and_constant_scores(tmp_path, cli):
         assert (found["eer_pct"], found["n_speakers"]) == (50, 5)
 
 
-@pytest.mark.parametrize("how", SAVED)
-def test_study_files(tmp_path, how):
-    (tmp_path / "rain").mkdir()
-    text = (
-        "Data: é.csv\nmodels:\n  - {name: gmm-ubm, mixtures: [8, 16]}\n  - onnx:m.onnx,rate=8000\n"
-        "stress: noise:rain@5,0\nSide: Both\ntraining-languages: [no]\nseed: 010\ntrials:\n"
-    )
-    study = make_study(saved(tmp_path, text, how), {"draws": 2})
-    assert study.data == str(tmp_path / "é.csv")
-    assert study.model == (
-        "gmm-ubm,mixtures=8",
-        "gmm-ubm,mixtures=16",
-        f"onnx:{tmp_path}/m.onnx,rate=8000",
-    )
-    assert study.stress == (f"noise:{tmp_path}/rain@5,0",)
-    assert (study.side, study.training_languages, study.seed, study.draws) == (
-        "both",
-        ("no",),
-        10,
-        2,
-    )
-
-
 @pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("data: x\nstres: quick\n", "Did you mean 'stress'"),
-        ("data: x\nmodel: a\nmodel: b\n", "given twice"),
-        ("data: x\nseed: many\n", "'seed'"),
-        ("data: [x\n", "not valid YAML"),
-        ("data: !!python/object/apply:os.getcwd []\n", "No test data"),
-    ],
+    "header", ["Start (seconds),End (seconds)", "begin,end", "onset,offset", "start,dur"]
 )
-def test_faulty_study_files(tmp_path, text, message):
-    with pytest.raises(UserError, match=message):
-        make_study(saved(tmp_path, text), {})
+def test_segment_times_under_other_names(tmp_path, header):
+    (tmp_path / "m.csv").write_text(
+        f"file,subject,label,{header}\na.wav,x,happy,1,{2 if 'dur' in header else 3}\n"
+    )
+    (clip,) = load_corpus(tmp_path / "m.csv", tmp_path).clips
+    assert (clip.speaker, clip.audio.start, clip.audio.end) == ("x", 1, 3)
+
+
+def test_a_json_object_keyed_by_id_with_a_date(tmp_path):
+    content = {"u1": {"wav": "a.wav", "spk_id": "007", "start_time": "2024-05-01 10:00"}}
+    (tmp_path / "m.json").write_text(json.dumps(content, indent=2))
+    (clip,) = load_corpus(tmp_path / "m.json", tmp_path).clips
+    assert (clip.id, clip.speaker, clip.audio.start) == ("u1", "007", 0)
+
+
+@pytest.mark.parametrize("line", ["{e} {t} {s} {word}", "{e} {t} {flag} {s}", "{e} {t} {s} {flag}"])
+def test_score_files_that_repeat_the_label(tmp_path, line):
+    rows = [("a", "b", 0.9, "target", 1), ("a", "c", 0.1, "nontarget", 0)]
+    (tmp_path / "t").write_text("1 a b\n0 a c\n")
+    (tmp_path / "s").write_text(
+        "\n".join(line.format(e=e, t=t, s=1 - s, word=w, flag=f) for e, t, s, w, f in rows)
+    )
+    assert score(tmp_path / "t", tmp_path / "s")["eer_pct"] == 100
+    with pytest.raises(UserError, match="trial list itself"):
+        score(tmp_path / "t", tmp_path / "t")

@@ -12,9 +12,9 @@ import toys
 
 from robustbench_spk import card, compare, load_fitted, load_run, write_report
 from robustbench_spk.frontends.base import Batch, Runtime
-from robustbench_spk.models.specs import load_model
+from robustbench_spk.models.specs import build_model
 
-STORED = Path(__file__).parent / "stored" / "1"
+STORED = Path(__file__).parents[1] / "stored" / "1"
 
 
 def test_a_run_opens_whole(tmp_path):
@@ -31,7 +31,7 @@ def test_a_run_opens_whole(tmp_path):
 def test_a_model_and_its_fitted_objects_give_the_stored_scores():
     run, extract = (
         load_run(STORED / "run"),
-        load_model(str(STORED / "model"), "").frontend.load(Runtime()),
+        build_model(str(STORED / "model")).frontend.load(Runtime()),
     )
     backend, denoiser, _ = (
         load_fitted(run.path / file) for file in run.table("fitted").file.unique()
@@ -45,5 +45,5 @@ def test_a_model_and_its_fitted_objects_give_the_stored_scores():
 
 
 def test_results_beside_perturbed_audio_are_still_found():
-    index = load_model(f"embeddings:{STORED / 'perturbed' / 'x.npz'}", "").frontend
+    index = build_model(f"embeddings:{STORED / 'perturbed' / 'x.npz'}").frontend
     assert len(index._rows) == 2 * 24

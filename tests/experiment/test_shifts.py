@@ -6,17 +6,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toys
+from references import sklearn_figures
 from sklearn.metrics import confusion_matrix, f1_score, top_k_accuracy_score
-from test_metrics import sklearn_figures
 
 from robustbench_spk import UserError, evaluate
 from robustbench_spk.analysis import identification
-from robustbench_spk.analysis.identification import Ranking
+from robustbench_spk.analysis.identification import Population, Ranking
 from robustbench_spk.core.records import AudioRef, Clip, Corpus
-from robustbench_spk.metrics.bootstrap import speaker_counts
-from robustbench_spk.perturb.chain import Chain
 from robustbench_spk.experiment import protocols
 from robustbench_spk.experiment.scenarios import ScenarioBuilder
+from robustbench_spk.perturb.chain import Chain
 
 SCENARIOS = [
     "speakers@50",
@@ -135,7 +134,7 @@ def test_rankings_equal_scikit_learn():
     scores = np.random.default_rng(0).normal(1.5 * trials.target)
     matrix, truth = scores.reshape(-1, 10), corpus.speaker_index[trials.test_clips]
     ranking = Ranking.of(scores, [trials], corpus)
-    row = identification.closed_set(ranking, speaker_counts(10))
+    row = identification.closed_set(ranking, Population(10))
     for k in (1, 3, 5):
         assert row[f"top{k}_pct"] == pytest.approx(100 * top_k_accuracy_score(truth, matrix, k=k))
     assert row["macro_f1"] == pytest.approx(f1_score(truth, matrix.argmax(axis=1), average="macro"))
@@ -146,7 +145,7 @@ def test_rankings_equal_scikit_learn():
     }
     for useless in (np.zeros(len(scores)), np.full(len(scores), -np.inf)):
         assert (
-            identification.closed_set(Ranking.of(useless, [trials], corpus), speaker_counts(10))[
+            identification.closed_set(Ranking.of(useless, [trials], corpus), Population(10))[
                 "top5_pct"
             ]
             == 0
@@ -161,7 +160,7 @@ def test_open_set_rates():
     assert len(trials.enrol_names) == 8
     scores = trials.target.astype(float)
     scores[np.flatnonzero(trials.target)[:4]] = -1  # A tenth of the enrolled speakers' clips.
-    row = identification.open_set(Ranking.of(scores, [trials], corpus), speaker_counts(10))
+    row = identification.open_set(Ranking.of(scores, [trials], corpus), Population(10))
     assert (
         row["n_impostors"],
         row["open_set_eer_pct"],
@@ -179,7 +178,7 @@ def test_decision_rules():
     }
     rows = {
         (r["rule"], r["ranking"]): [r[f"{k}_pct"] for k in ("correct", "wrong", "inconclusive")]
-        for r in identification.decisions(rules, speaker_counts(2))
+        for r in identification.decisions(rules, Population(2))
     }
     assert len(rows) == 10
     assert rows["vote", "top-1"] == [75, 25, 0]

@@ -8,11 +8,11 @@ import pandas as pd
 import pytest
 import soundfile
 import toys
+from references import sklearn_figures
 from sklearn.metrics.pairwise import cosine_similarity
-from test_metrics import sklearn_figures
 
-from robustbench_spk import UserError, evaluate, load_fitted, load_run, write_perturbed
-from robustbench_spk.runner import features, study
+from robustbench_spk import UserError, evaluate, load_run, write_perturbed
+from robustbench_spk.extraction import features
 
 TOY = "python:toys:spectrum"
 STRESS = ["noise:white@30,10", "reverb:room@0.4+noise:pink@5..15"]
@@ -31,8 +31,8 @@ def test_the_folder(run):
     assert list(table.condition[:4]) == ["clean", "noise:white@30", "noise:white@10", STRESS[1]]
     assert (len(table), set(table.denoiser), set(table.backend)) == (8, {"none"}, {"cosine"})
     assert ((table.eer_low_pct < table.eer_pct) & (table.eer_pct < table.eer_high_pct)).all()
-    assert json.loads((run.path / "run.json").read_text())["format"] == 1
-    assert (run.path / "dashboard.html").stat().st_size > 1e6
+    assert json.loads((run.path / "run.json").read_text())["format"] == 2
+    assert f"{table.eer_pct[1]:.6g}" in (run.path / "dashboard.html").read_text("utf-8")
     assert load_run(run.path).metrics.eer_pct.tolist() == pytest.approx(table.eer_pct.tolist())
 
 
@@ -83,7 +83,7 @@ def test_exported_scores_score_the_same(corpus, tmp_path, cli):
     )
 
 
-def test_failures_are_recorded_and_count_as_rejections(corpus, tmp_path):
+def test_failures_are_recorded_and_counted(corpus, tmp_path):
     def fragile(samples):
         if np.array_equal(samples, toys.voice(0, 0)):
             raise RuntimeError("out of coffee")
@@ -191,81 +191,6 @@ def test_overlap_with_test_speakers_is_refused(corpus, tmp_path, role):
         evaluate(**settings, **{role: renamed})
 
 
-@pytest.fixture(scope="module")
-def denoised(corpus, training, development, tmp_path_factory):
-    return evaluate(
-        data=corpus,
-        train=training,
-        dev=development,
-        model=toys.spectrum,
-        draws=2,
-        stress=["noise:white@10", "noise:pink@10"],
-        backend=["centered-cosine", "plda:multi"],
-        denoise=["shift", "imap:multi", "imap:unseen"],
-        out=tmp_path_factory.mktemp("denoised"),
-    )
-
-
-def test_every_denoised_row_has_its_twin_cost_and_distances(denoised):
-    table = denoised.metrics
-    plain = table[table.denoiser == "none"].set_index(["backend", "condition"]).eer_pct
-    assert set(table.regime) == {"none", "matched", "multi", "unseen"}
-    for row in table[table.denoiser != "none"].itertuples():
-        if row.condition == "clean":
-            assert row.eer_pct == plain[row.backend, "clean"]
-        else:
-            assert row.clean_cost_pct == pytest.approx(
-                row.denoised_clean_eer_pct - plain[row.backend, "clean"]
-            )
-            assert row.distance_after < row.distance_before
-    assert table.eer_pct[table.denoiser == "shift"].mean() < plain.xs("centered-cosine").mean()
-
-
-def test_development_speakers_fix_the_threshold_and_calibrate(denoised):
-    table = denoised.metrics
-    assert set(table.threshold_from) == {"development speakers"}
-    assert (table.cllr >= table.min_cllr).all()
-    assert (table.act_dcf >= table.min_dcf - 1e-9).all()
-
-
-def test_stored_objects_reproduce_the_scores(denoised, corpus, tmp_path):
-    system, condition = "spectrum+plda:multi+imap:multi", "noise:white@10"
-    files = denoised.table("fitted").query("system == @system and condition in ('', @condition)")
-    backend, denoiser = (load_fitted(denoised.path / file) for file in files.file)
-    trial = denoised.scores(system, condition).iloc[0]
-    write_perturbed(corpus, tmp_path, stress=condition)
-    enrol, test = (
-        toys.spectrum(soundfile.read(tmp_path / folder / f"{name}.wav")[0])
-        for folder, name in (("clean", trial.enrol), ("noise_white_10", trial.test))
-    )
-    assert backend.score([enrol], [denoiser.apply(test)])[0, 0] == pytest.approx(
-        trial.score, abs=1e-3
-    )
-
-
-def test_regimes_use_the_pairs_that_they_name(denoised):
-    fitted = (
-        denoised.table("fitted").query("kind == 'denoiser'").set_index(["system", "condition"]).file
-    )
-
-    def offset(denoiser, kind):
-        file = fitted[f"spectrum+centered-cosine+{denoiser}", f"noise:{kind}@10"]
-        return load_fitted(denoised.path / file).state["noise_mean"]
-
-    white, pink = offset("shift:matched", "white"), offset("shift:matched", "pink")
-    assert offset("imap:unseen", "white") == pytest.approx(pink)
-    assert offset("imap:multi", "white") == pytest.approx((white + pink) / 2)
-
-
-def test_adding_a_denoiser_never_changes_the_test_audio(corpus, training, tmp_path):
-    settings = {"data": corpus, "train": training, "model": toys.spectrum, "norm": ["s", "h"]}
-    settings["stress"] = f"noise:{training.parent / 'audio' / '100'}@5"
-    plain, more = evaluate(**settings), evaluate(**settings, denoise="imap", draws=1)
-    assert plain.metrics.backend[0] == "centered-cosine"
-    assert plain.table("perturbations").equals(more.table("perturbations"))
-    assert list(plain.metrics.eer_pct) == list(more.metrics.query("denoiser == 'none'").eer_pct)
-
-
 def test_the_standard_suite_runs_with_all_its_kinds_in_one_table(tmp_path):
     run = evaluate(
         data=toys.write_corpus(tmp_path, range(3), 3), model=toys.coarse, stress="standard"
@@ -273,11 +198,6 @@ def test_the_standard_suite_runs_with_all_its_kinds_in_one_table(tmp_path):
     drawn = run.table("perturbations")
     assert set(drawn.condition) == set(run.metrics.condition) - {"clean"}
     assert drawn.offset_s[drawn.step.str.match("noise:babble|length")].notna().all()
-
-
-def test_every_setting_is_classed_as_changing_results_or_not():
-    classes = [study.RESULTS_BY_CONTENT, study.RESULTS_BY_VALUE, study.HOW_IT_RUNS]
-    assert sorted(name for names in classes for name in names) == sorted(study.Study.model_fields)
 
 
 def test_text_stays_text_in_a_spreadsheet(tmp_path):

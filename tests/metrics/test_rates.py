@@ -2,23 +2,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.optimize import brentq
+from references import sklearn_figures
 from scipy.stats import norm
 from sklearn.isotonic import IsotonicRegression
-from sklearn.metrics import roc_curve
 
-from robustbench_spk.metrics.bootstrap import Bootstrap, ResampledRoc, interval, speaker_counts
+from robustbench_spk.metrics.bootstrap import Bootstrap, source_counts
 from robustbench_spk.metrics.calibration import Calibration, cllr, min_cllr
 from robustbench_spk.metrics.detection import Roc
-
-
-def sklearn_figures(scores, target, weights=None, prior=0.05):
-    accepted, hit, _ = roc_curve(target, scores, sample_weight=weights, drop_intermediate=False)
-    along = np.arange(len(hit))
-    place = brentq(lambda x: np.interp(x, along, 1 - hit - accepted), 0, along[-1], xtol=1e-13)
-    return np.interp(place, along, accepted), np.min(
-        prior * (1 - hit) + (1 - prior) * accepted
-    ) / prior
+from robustbench_spk.metrics.resampled_roc import ResampledRoc
+from robustbench_spk.metrics.scored_trials import ScoredTrials
 
 
 def random_trials(seed, size, speakers=8, decimals=1):
@@ -26,23 +18,39 @@ def random_trials(seed, size, speakers=8, decimals=1):
     one, other = rng.integers(speakers, size=(2, size))
     one[:2], other[:2] = [0, 0], [0, 1]
     scores = np.round(rng.normal(2.0 * (one == other)), decimals)
-    return scores, Bootstrap(one, other, speaker_counts(speakers, 20), one == other)
+    return scores, Bootstrap.of(one, other, speakers)
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.integers(0, 1000), st.sampled_from([5, 60, 3000]), st.sampled_from([0, 1, 6]))
 def test_every_resample_equals_a_weighted_roc(seed, size, decimals):
     scores, trials = random_trials(seed, size, decimals=decimals)
+    source, by_source = np.arange(size) % 6, source_counts(6)
+    trials = trials.with_sources(source, by_source)
     roc, plain = ResampledRoc(scores, trials), Roc.of(scores, trials.target)
-    found = np.c_[roc.eer(), roc.min_dcf(0.05)]
+    thresholds = roc.threshold_for(0.1)
+    found = np.c_[roc.eer(), roc.min_dcf(0.05), thresholds, *roc.errors_at(thresholds)]
     assert (plain.eer, plain.min_dcf(0.05)) == pytest.approx(sklearn_figures(scores, trials.target))
-    for figures, drawn in zip(found, trials.counts.T, strict=True):
-        weights = drawn[trials.one] * np.where(trials.target, 1, drawn[trials.other])
-        if weights[trials.target].any() and weights[~trials.target].any():
-            expected = sklearn_figures(scores, trials.target, weights.astype(float))
-            assert figures == pytest.approx(expected, abs=1e-6)
-        else:
-            assert np.isnan(figures).all()
+    target = trials.target
+    for resample, (eer, cost, threshold, miss, accepted) in enumerate(found[:20]):
+        drawn = trials.counts[:, resample].astype(float)
+        weights = drawn[trials.enrol] * np.where(target, 1, drawn[trials.test])
+        weights *= by_source[source, resample]
+        if not (weights[target].any() and weights[~target].any()):
+            assert np.isnan(found[resample]).all()
+            continue
+        assert (eer, cost) == pytest.approx(sklearn_figures(scores, target, weights), abs=1e-6)
+        wrong = (scores >= threshold) != target
+        assert miss == pytest.approx(np.average(wrong[target], weights=weights[target]), abs=1e-6)
+        let_in = np.average(wrong[~target], weights=weights[~target])
+        assert accepted == pytest.approx(let_in, abs=1e-6)
+        # It is the lowest threshold that will do.
+        lower = scores[scores < threshold].max()
+        assert (
+            let_in
+            <= 0.1 + 1e-6
+            < np.average(scores[~target] >= lower, weights=weights[~target]) + 2e-6
+        )
 
 
 def test_gaussian_scores_give_the_closed_form():
@@ -57,28 +65,18 @@ def test_constant_scores_give_one_half_in_any_order(seed):
     assert ResampledRoc(np.ones(900), trials).eer()[0] == 0.5
 
 
-def test_failed_trials_are_rejections():
-    scores = np.array([-np.inf, 5, 6, 7, -np.inf, 1, 2, 3])
-    roc = Roc.of(scores, np.arange(8) < 4)
-    assert roc.eer == 0.25
-    assert np.isfinite(roc.eer_threshold)
-
-
-def test_the_interval_covers_the_true_eer_under_speaker_effects():
-    speakers, spread, separation = 40, 0.5, 3.0
-    # Each class's scores have a speaker part of variance spread**2, and unit noise.
-    truth = norm.cdf(-separation / 2 / np.hypot(1, spread))
-    rng, covered, runs = np.random.default_rng(1), 0, 200
-    for _ in range(runs):
-        own = np.repeat(np.arange(speakers), 20)
-        one = rng.integers(speakers, size=1600)
-        other = (one + rng.integers(1, speakers, size=1600)) % speakers
-        goat, lamb = rng.normal(0, [[spread], [spread / np.sqrt(2)]], (2, speakers))
-        scores = rng.normal(np.r_[separation + goat[own], lamb[one] + lamb[other]])
-        trials = Bootstrap.of(np.r_[own, one], np.r_[own, other], speakers)
-        _, low, high = interval(ResampledRoc(scores, trials).eer())
-        covered += low <= truth <= high
-    assert 0.90 <= covered / runs <= 0.99
+def test_failing_never_helps():
+    enrol, test = np.arange(8) % 4, np.r_[0:4, 1:5]
+    trials = Bootstrap.of(enrol, test, 5)
+    scores = np.array([-np.inf, 5, 6, 7, -np.inf, -np.inf, 2, 5.5])
+    counted = ScoredTrials(scores, trials)
+    assert [rate[0] for rate in counted.errors_at(4)] == [25, 50]
+    assert (counted.n_failed, counted.support.n_nontarget) == (3, 4)
+    assert ScoredTrials(np.full(8, -np.inf), trials).eer_pct[0] == 100
+    assert ScoredTrials(np.r_[1, 2, 3, 4, np.full(4, -np.inf)], trials).eer_pct[0] == 100
+    # In Cllr, a failed target costs no less than the worst that was scored.
+    llr = np.array([-9.0, 2, 3, 4, -9, -1, -2, -3])
+    assert cllr(np.r_[-np.inf, llr[1:]], trials)[0] == pytest.approx(cllr(llr, trials)[0])
 
 
 def test_calibration_recovers_the_gaussian_likelihood_ratio():

@@ -17,15 +17,15 @@ import toys
 from robustbench_spk import UserError, dry_run, evaluate, load_run
 from robustbench_spk.core.files import bundled
 from robustbench_spk.core.store import Store
+from robustbench_spk.extraction import features, work_list
 from robustbench_spk.frontends.guarded import Guarded
-from robustbench_spk.runner import backlog, features
 
 STRESS = "noise:pink@20,5"
 
 
 @pytest.fixture(autouse=True)
 def small_shards(monkeypatch):
-    monkeypatch.setattr(backlog, "_SHARD_AUDIO_SECONDS", 10)
+    monkeypatch.setattr(work_list, "_SHARD_AUDIO_SECONDS", 10)
 
 
 @pytest.fixture(scope="module")
@@ -131,8 +131,8 @@ def started(settings, out, pause):
     """The command in its own process, with small shards and a pause after each."""
     code = (
         "import signal, time; signal.signal(signal.SIGINT, signal.default_int_handler); "
-        "from robustbench_spk.runner import backlog, features; "
-        "backlog._SHARD_AUDIO_SECONDS = 10; keep = features.Features._keep; "
+        "from robustbench_spk.extraction import features, work_list; "
+        "work_list._SHARD_AUDIO_SECONDS = 10; keep = features.Features._keep; "
         f"features.Features._keep = lambda *a: (keep(*a), print(flush=True), time.sleep({pause})); "
         "from robustbench_spk.cli import main; main()"
     )

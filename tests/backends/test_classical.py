@@ -22,12 +22,12 @@ from robustbench_spk.backends.gmm.mixture import Mixture
 from robustbench_spk.backends.gmm.supervector import GmmSvm, nuisance_directions
 from robustbench_spk.backends.gmm.union import PosteriorUnion, subset_sums
 from robustbench_spk.backends.patch_svm import PatchSvm
-from robustbench_spk.dsp import feature_compensation as features
 from robustbench_spk.core.parts import Items
+from robustbench_spk.dsp import feature_compensation as features
 from robustbench_spk.frontends import patch_features, textures
 from robustbench_spk.frontends.base import Batch, Runtime
 from robustbench_spk.frontends.cepstra import deltas
-from robustbench_spk.models.specs import load_model
+from robustbench_spk.models.specs import build_model
 
 RNG = np.random.default_rng(0)
 UBM = Mixture(RNG.dirichlet([5] * 6), RNG.normal(0, 2, (6, 4)), RNG.uniform(0.7, 1.5, (6, 4)))
@@ -197,7 +197,7 @@ def test_deltas_equal_torchaudio():
 
 
 def extracted(spec, samples):
-    return load_model(spec, "").frontend.load(Runtime())(Batch(samples[None].astype(np.float32)))[0]
+    return build_model(spec).frontend.load(Runtime())(Batch(samples[None].astype(np.float32)))[0]
 
 
 @pytest.mark.parametrize("compensation", ["cms", "cmvn", "rasta", "warp", "dlfba+rasta+cmvn"])
@@ -224,7 +224,7 @@ def test_front_ends_have_the_stated_shapes_and_drop_silence():
     assert extracted("bgru-blstm", padded).shape[1] == 39
     assert extracted("texture,patches=3", padded).shape == (3, 59 + 256 + 256)
     with pytest.raises(UserError, match="Choose one"):
-        load_model("gmm-ubm,compensation=cms+warp", "")
+        build_model("gmm-ubm,compensation=cms+warp")
 
 
 def test_the_cnn_has_the_published_size_and_fills_short_tails():

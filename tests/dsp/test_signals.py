@@ -4,11 +4,14 @@ import pytest
 import soundfile
 import soxr
 import torch
-from toys import RATE, db, reference_active_level_db, voice
+import toys
+from references import db, reference_active_level_db
+from toys import RATE, voice
 
 from robustbench_spk.core.records import AudioRef
 from robustbench_spk.core.store import Store
 from robustbench_spk.dsp import audio
+from robustbench_spk.dsp.audio import read
 from robustbench_spk.dsp.fbank import FilterBank
 from robustbench_spk.dsp.inspection import inspect_audio
 from robustbench_spk.dsp.levels import active_power, power
@@ -108,3 +111,15 @@ def test_every_kind_of_unusable_file_is_named(tmp_path):
     )
     assert [name in found.problem for name, found in zip(names, bad, strict=True)] == [True] * 6
     assert (fine.problem, fine.seconds) == ("", 1)
+
+
+def test_a_streamed_mp3_is_read_whole(tmp_path):
+    samples = np.r_[
+        np.random.default_rng(0).normal(0, 0.2, toys.RATE), toys.voice(1, seconds=5) / 50
+    ]
+    soundfile.write(
+        tmp_path / "x.mp3", samples, toys.RATE, bitrate_mode="VARIABLE", compression_level=0.3
+    )
+    with av.open(str(tmp_path / "x.mp3")) as container:  # Its packets, without the Xing header.
+        (tmp_path / "y.mp3").write_bytes(b"".join(bytes(p) for p in container.demux() if p.size))
+    assert len(read(AudioRef(tmp_path / "y.mp3"))) / toys.RATE == pytest.approx(6, abs=0.15)

@@ -7,20 +7,32 @@ import pytest
 import torch
 import toys
 from onnx import TensorProto, helper, save
+from scipy.signal import butter, sosfilt
 
-from robustbench_spk import UserError
+from robustbench_spk import UserError, evaluate
 from robustbench_spk.frontends.base import Batch, Runtime
 from robustbench_spk.frontends.guarded import Guarded, difference
-from robustbench_spk.models.specs import load_model
+from robustbench_spk.models.specs import build_model
 
 CLIP = toys.voice(1) + np.random.default_rng(0).normal(0, 1e-3, toys.RATE).astype(np.float32)
+# A wrong scale or floor hardly shows on clean speech, and plainly on these.
+CLIPS = {
+    "clean": CLIP,
+    "filtered": sosfilt(butter(12, 3000, fs=toys.RATE, output="sos"), CLIP).astype(np.float32),
+    "gapped": np.r_[CLIP[:5000], np.zeros(4000, np.float32), CLIP[9000:]],
+    "very quiet": 1e-4 * CLIP,
+}
 
 
-def assert_gives(spec, expected, tolerance=1e-4):
-    loaded = Guarded(load_model(spec, "").frontend, Runtime())
-    found = loaded(Batch(np.stack([toys.voice(2), CLIP])))[1]
-    assert not isinstance(found, str), found
-    assert difference(np.asarray(expected).reshape(1, -1), found) < tolerance
+def assert_gives(spec, library, tolerance=1e-4):
+    """`library` takes a tensor of one clip's samples, and gives its embedding."""
+    loaded = Guarded(build_model(spec).frontend, Runtime())
+    found = loaded(Batch(np.stack(list(CLIPS.values()))))
+    for (name, clip), vector in zip(CLIPS.items(), found, strict=True):
+        assert not isinstance(vector, str), vector
+        with torch.no_grad():
+            expected = np.asarray(library(torch.tensor(clip))).reshape(1, -1)
+        assert difference(expected, vector) < tolerance, name
     assert loaded.repeat_error() == 0
 
 
@@ -47,40 +59,41 @@ def over_filter_banks(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("kind", "window"), [("wespeaker:", "hamming"), ("3dspeaker:", "povey"), ("", "hamming")]
+    ("kind", "window", "scale"),
+    [("wespeaker:", "hamming", 32768), ("3dspeaker:", "povey", 1), ("", "hamming", 32768)],
 )
-def test_filter_bank_onnx(over_filter_banks, kind, window, monkeypatch):
+def test_filter_bank_onnx(over_filter_banks, kind, window, scale, monkeypatch):
     kaldi = pytest.importorskip("torchaudio.compliance.kaldi", exc_type=ImportError)
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr(
         "huggingface_hub.hf_hub_download", lambda _, n: over_filter_banks.with_name(n)
     )
-    energies = kaldi.fbank(
-        torch.tensor(CLIP)[None] * 32768, num_mel_bins=80, window_type=window, dither=0
-    )
-    assert_gives(
-        f"{kind}{over_filter_banks}" if kind else "wespeaker-resnet34",
-        (energies - energies.mean(0)).norm(dim=0),
-    )
+
+    def library(clip):
+        energies = kaldi.fbank(clip[None] * scale, num_mel_bins=80, window_type=window, dither=0)
+        return (energies - energies.mean(0)).norm(dim=0)
+
+    # Far under the peak of a filtered clip, float32 leaves only rounding noise in either.
+    assert_gives(f"{kind}{over_filter_banks}" if kind else "wespeaker-resnet34", library, 5e-3)
 
 
 def test_waveform_onnx_and_the_wrong_kind(tmp_path, over_filter_banks):
     path = onnx_file(tmp_path / "w.onnx", helper.make_node("Abs", ["feats"], ["embs"]), ["B", "T"])
-    assert_gives(f"onnx:{path}", np.abs(CLIP))
+    assert_gives(f"onnx:{path}", torch.abs)
     for spec, message in [
         (f"wespeaker:{path}", "onnx:FILE"),
         (f"onnx:{over_filter_banks}", "wespeaker:FILE"),
         (f"onnx:{__file__}", "not a usable"),
     ]:
         with pytest.raises(UserError, match=message):
-            assert_gives(spec, CLIP)
+            assert_gives(spec, torch.abs)
 
 
 def test_our_models_and_onnx_need_no_torchaudio(over_filter_banks, monkeypatch):
     for name in [name for name in sys.modules if name.startswith("torchaudio")] + ["torchaudio"]:
         monkeypatch.setitem(sys.modules, name, None)
     for spec, size in (("resnet-small", 192), (f"3dspeaker:{over_filter_banks}", 80)):
-        assert Guarded(load_model(spec, "").frontend, Runtime())(Batch(CLIP[None]))[0].shape == (
+        assert Guarded(build_model(spec).frontend, Runtime())(Batch(CLIP[None]))[0].shape == (
             1,
             size,
         )
@@ -91,7 +104,7 @@ def test_a_library_that_fails_to_import_gets_the_remedy(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.delitem(sys.modules, "speechbrain", raising=False)
     with pytest.raises(UserError, match=r"libc10_cuda.*force-reinstall torch torchaudio"):
-        load_model(f"speechbrain:{tmp_path}", "")
+        build_model(f"speechbrain:{tmp_path}")
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
@@ -100,10 +113,10 @@ def test_exported_torch_models(tmp_path):
     torch.jit.save(torch.jit.trace(module, example), tmp_path / "m.pt")
     torch.export.save(torch.export.export(module, (example[:1],)), tmp_path / "m.pt2")
     for name in ("m.pt", "m.pt2"):
-        assert_gives(f"torch:{tmp_path / name}", module(example)[0])
+        assert_gives(f"torch:{tmp_path / name}", lambda clip: module(clip[None]))
     torch.save(module, tmp_path / "pickled.pt")
     with pytest.raises(UserError, match="never loaded"):
-        assert_gives(f"torch:{tmp_path / 'pickled.pt'}", CLIP)
+        assert_gives(f"torch:{tmp_path / 'pickled.pt'}", torch.abs)
 
 
 HYPERPARAMS = """
@@ -148,7 +161,7 @@ def test_speechbrain(name, tmp_path, monkeypatch, speechbrain):
     (tmp_path / "hyperparams.yaml").write_text(text := HYPERPARAMS.format(network=NETWORKS[name]))
     parts = load_hyperpyyaml(text)
     torch.save(parts["embedding_model"].state_dict(), tmp_path / "embedding_model.ckpt")
-    expected = EncoderClassifier(parts["modules"], parts).encode_batch(torch.tensor(CLIP)[None])
+    expected = EncoderClassifier(parts["modules"], parts).encode_batch
     assert_gives(f"speechbrain:{tmp_path}", expected, 1e-3)  # Its x-vector adds noise.
     asked = []
     monkeypatch.setattr(
@@ -156,6 +169,33 @@ def test_speechbrain(name, tmp_path, monkeypatch, speechbrain):
     )
     assert_gives(f"speechbrain-{name}", expected, 1e-3)
     assert asked == [f"speechbrain/spkrec-{name.replace('xvector', 'xvect')}-voxceleb"]
+
+
+def speechbrain_folder(folder, renamed=lambda key: key):
+    from hyperpyyaml import load_hyperpyyaml
+
+    (folder / "hyperparams.yaml").write_text(text := HYPERPARAMS.format(network=NETWORKS["ecapa"]))
+    weights = load_hyperpyyaml(text)["embedding_model"].state_dict()
+    torch.save({renamed(k): v for k, v in weights.items()}, folder / "embedding_model.ckpt")
+    return f"speechbrain:{folder}"
+
+
+@pytest.mark.parametrize("renamed", [lambda k: f"module.{k}", lambda k: k.replace("fc.", "head.")])
+def test_a_speechbrain_checkpoint_with_other_keys_is_refused(
+    tmp_path, corpus, speechbrain, renamed
+):
+    with pytest.raises(UserError, match="would leave those random"):
+        evaluate(data=corpus, model=speechbrain_folder(tmp_path, renamed))
+
+
+def test_speechbrain_stays_in_float32(tmp_path, corpus, speechbrain):
+    settings = {"data": corpus, "model": {"m": speechbrain_folder(tmp_path)}, "max_trials": 40}
+    asked, exact = (
+        evaluate(**settings, precision=name, cache=tmp_path / name).scores("m", "clean").score
+        for name in ("bf16", "float32")
+    )
+    assert list(asked) == list(exact)
+    assert not torch.backends.cuda.matmul.allow_tf32
 
 
 @pytest.mark.parametrize("head", [True, False])
@@ -175,10 +215,11 @@ def test_transformers(head, tmp_path):
     prepare = transformers.Wav2Vec2FeatureExtractor()
     model.save_pretrained(tmp_path)
     prepare.save_pretrained(tmp_path)
-    with torch.no_grad():
-        output = model(**prepare(CLIP, sampling_rate=toys.RATE, return_tensors="pt"))
-    frames = None if head else output.last_hidden_state[0]
-    assert_gives(
-        f"transformers:{tmp_path}",
-        output.embeddings if head else torch.cat([frames.mean(0), frames.std(0)]),
-    )
+
+    def library(clip):
+        output = model(**prepare(clip.numpy(), sampling_rate=toys.RATE, return_tensors="pt"))
+        if head:
+            return output.embeddings
+        return torch.cat([output.last_hidden_state[0].mean(0), output.last_hidden_state[0].std(0)])
+
+    assert_gives(f"transformers:{tmp_path}", library)

@@ -2,10 +2,11 @@ import json
 
 import pytest
 import torch
+import toys
 from safetensors.torch import load_file
 
 from robustbench_spk import UserError, evaluate, train
-from robustbench_spk.frontends.model_folder import Architecture
+from robustbench_spk.frontends.architecture import Architecture
 from robustbench_spk.frontends.networks import Extractor
 from robustbench_spk.training import loop, objective
 
@@ -90,3 +91,21 @@ def test_the_margin_softmax_and_the_orthogonalisation():
         objective._orthogonalised(torch.randn(60, 20, generator=torch.manual_seed(0)))
     )
     assert 0.6 < values.min() <= values.max() < 1.25
+
+
+def test_a_model_is_never_tested_on_what_it_was_trained_on(training, corpus, tmp_path):
+    train("tdnn", **TINY, data=[str(training)], crops=32, out=tmp_path / "model")
+    renamed = toys.write_corpus(tmp_path / "renamed", range(100, 104), clips=4, name=str)
+    other_clips = toys.write_corpus(tmp_path / "same people", range(4), name=lambda s: f"S10{s}")
+    for settings, message in [
+        ({"data": renamed}, "overlap in their audio"),
+        ({"data": other_clips}, "overlap in 4 speakers"),
+        ({"data": corpus, "dev": training}, "and the development data overlap"),
+    ]:
+        with pytest.raises(UserError, match=message):
+            evaluate(model=tmp_path / "model", **settings)
+    assert "s100" not in (tmp_path / "model/model.json").read_text()
+    caveats = evaluate(model=tmp_path / "model", data=corpus, stress="noise:white@5").info[
+        "caveats"
+    ]
+    assert "model was trained on kinds of stress that are tested here: noise." in caveats

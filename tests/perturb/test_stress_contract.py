@@ -1,5 +1,8 @@
 """What every registered kind of stress must do."""
 
+import random
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.signal import stft
@@ -9,28 +12,29 @@ from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.store import Store
 from robustbench_spk.core.text import read_yaml
 from robustbench_spk.data.manifest import read_manifest
-from robustbench_spk.perturb import FAMILIES
-from robustbench_spk.perturb.base import Resources
-from robustbench_spk.perturb.codec import FORMATS
-from robustbench_spk.perturb.profiles import shipped
-from robustbench_spk.perturb.suites import expand
 from robustbench_spk.experiment.conditions import build_conditions
+from robustbench_spk.perturb import FAMILIES
+from robustbench_spk.perturb.base import Audio, Resources
+from robustbench_spk.perturb.chain import Draw
+from robustbench_spk.perturb.profiles import shipped
+from robustbench_spk.perturb.spec import ChainBuilder
+from robustbench_spk.perturb.suites import expand
 
-PROFILES = [
-    f"{family}:{kind}"
-    for family in ("noise", "reverb", "microphone")
-    for kind, path in shipped(family).items()
-    if "folder" not in read_yaml(path, "profile")
-]
-KINDS = [
-    *PROFILES,
-    *(f"codec:{kind}" for kind in FORMATS),
-    *("filter:lowpass", "filter:highpass", "filter:telephone", "clipping:hard"),
-    *("loss:bursts", "loss:random", "length:seconds", "length:percent"),
-    *("distance:quiet", "distance:fan", "replay:phone", "replay:loudspeaker"),
-    *("voice:pitch", "voice:tempo", "voice:tract"),
-    *("audiomentations:AddGaussianSNR", "audiomentations:TanhDistortion"),
-]
+
+def kinds_of(family):
+    """Its shipped profiles, or else the kinds that it offers when it refuses an unknown one."""
+    if profiles := shipped(family):
+        return [kind for kind, path in profiles.items() if "folder" not in read_yaml(path, "")]
+    if family in OPEN_ENDED:
+        return OPEN_ENDED[family]
+    with pytest.raises(UserError, match="Choose from") as refusal:
+        FAMILIES.load(family)("?", Resources(Store(Path("unused")), lambda: None))
+    return str(refusal.value).partition("Choose from: ")[2].rstrip(".").split(", ")
+
+
+# These take any noise, and any transform of the library.
+OPEN_ENDED = {"distance": ["quiet", "fan"], "audiomentations": ["AddGaussianSNR", "TanhDistortion"]}
+KINDS = [f"{family}:{kind}" for family in FAMILIES.built_in for kind in kinds_of(family)]
 SPEECH = np.concatenate([voice(speaker, seconds=0.8) for speaker in range(5)])
 
 
@@ -52,16 +56,17 @@ def damage(samples):
     return np.abs(np.log(one + 1e-3) - np.log(other + 1e-3)).mean()
 
 
-def test_every_family_is_covered():
-    assert {kind.partition(":")[0] for kind in KINDS} == set(FAMILIES.built_in)
+def global_generators():
+    _, words, *position = np.random.get_state()
+    return words.tolist(), position, random.getstate()
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_contract(kind, degrade):
-    source, state = SPEECH.copy(), np.random.get_state()[1].copy()
+    source, states = SPEECH.copy(), global_generators()
     ladder, again = degrade(kind, source), degrade(kind, source)
     assert np.array_equal(source, SPEECH)
-    assert np.array_equal(np.random.get_state()[1], state)
+    assert global_generators() == states
     for (samples, (drawn,)), (repeated, _) in zip(ladder, again, strict=True):
         assert np.array_equal(samples, repeated)
         assert samples.dtype == np.float32
@@ -70,6 +75,16 @@ def test_contract(kind, degrade):
     severities = [damage(samples) for samples, _ in ladder]
     assert severities[0] > 0
     assert severities == sorted(set(severities))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_stress_that_says_it_draws_nothing_does_not(kind, chains_of):
+    chain = chains_of(kind)[0]
+    versions = {
+        chain.apply(Audio.clean(SPEECH), Draw(0, "clip", "test", take))[0].tobytes()
+        for take in range(5)
+    }
+    assert (len(versions) == 1) == chain.deterministic
 
 
 @pytest.mark.parametrize("kind", ["noise:white@5", "reverb:room@0.4", "loss:bursts@20"])
@@ -86,7 +101,7 @@ def test_suites_hold_the_conditions_that_they_say(name, tmp_path, monkeypatch, t
     monkeypatch.setenv("MUSAN_DIR", str(tmp_path))
     suite = expand([name], None, None)
     resources = Resources(Store.at(None), lambda: read_manifest(training))
-    count = len(build_conditions(suite.specs, resources, False)) - 1
+    count = len(build_conditions(suite.specs, ChainBuilder(resources, suite.specs), False)) - 1
     if name == "vox1-noise":
         assert (count, suite.side, suite.snr_reference) == (15, "both", "clip")
     else:

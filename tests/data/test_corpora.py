@@ -224,3 +224,10 @@ def test_made_trials(seed, size, limit):
     assert (session[a] != session[b])[trials.target & several[speaker[a]]].all()
     again = make_trials(Corpus("c", tuple(reversed(clips))), digests, seed, limit)
     assert (again.test_names, again.test.tolist()) == (trials.test_names, trials.test.tolist())
+
+
+def test_pipes_of_several_harmless_stages(tmp_path):
+    first = "sph2pipe -f wav -p -c 2 a.sph 2>/dev/null | "
+    assert decode_only(first + "sox -t wav - -t wav - rate -v 16k |", tmp_path).channel == 1
+    with pytest.raises(UserError, match="does more"):
+        decode_only(first + "sox -t wav - -t wav - reverb |", tmp_path)

@@ -1,0 +1,112 @@
+"""The Python interface, as a notebook uses it."""
+
+import doctest
+import importlib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import soxr
+import toys
+from references import db, speech_level_db
+
+import robustbench_spk as rb
+
+PACKAGE = Path(rb.__file__).parent
+WITH_EXAMPLES = [file for file in sorted(PACKAGE.rglob("*.py")) if ">>>" in file.read_text("utf-8")]
+
+
+@pytest.mark.parametrize("file", WITH_EXAMPLES, ids=lambda file: str(file.relative_to(PACKAGE)))
+def test_the_examples_in_docstrings(file):
+    name = ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts)
+    outcome = doctest.testmod(importlib.import_module(name))
+    assert (outcome.failed, outcome.attempted > 0) == (0, True)
+
+
+@pytest.mark.parametrize("rate", [8000, 16000, 44100])
+def test_degrade_returns_samples_at_their_own_rate(rate):
+    speech = soxr.resample(toys.voice(1), toys.RATE, rate)
+    noisy, (drawn,) = rb.degrade(speech, rate, "noise:pink@10")
+    assert (noisy.shape, noisy.dtype, drawn["wanted_snr_db"]) == (speech.shape, np.float32, 10)
+    assert speech_level_db(toys.voice(1)) - db(np.mean((noisy - speech) ** 2)) == pytest.approx(
+        10, abs=0.2
+    )
+    assert np.array_equal(noisy, rb.degrade(speech, rate, "noise:pink@10")[0])
+    assert not np.array_equal(noisy, rb.degrade(speech, rate, "noise:pink@10", seed=1)[0])
+
+
+def test_degrade_and_load_model_give_what_a_run_gives(corpus):
+    run = rb.evaluate(
+        data=corpus, model="tdnn-small", stress="noise:pink@10", seed=2, max_trials=20
+    )
+    trial, embed = run.scores("tdnn-small", "noise:pink@10").iloc[0], rb.load_model("tdnn-small")
+    enrol, test = (toys.voice(*map(int, name.split("-"))) for name in (trial.enrol, trial.test))
+    noisy, _ = rb.degrade(test, toys.RATE, "noise:pink@10", seed=2, clip_id=trial.test)
+    one, other = embed(enrol, toys.RATE), embed(noisy, toys.RATE)
+    assert one @ other / np.linalg.norm(one) / np.linalg.norm(other) == pytest.approx(
+        trial.score, abs=1e-4
+    )
+    as_pcm = embed(np.round(enrol * 32768).astype(np.int16), toys.RATE)
+    assert as_pcm == pytest.approx(one, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: rb.degrade(np.ones((2, 99)), 8000, "noise:pink@5"), "one channel"),
+        (lambda: rb.degrade(toys.voice(1), 16000, "noise:pink@5,0"), "one level each"),
+        (lambda: rb.degrade(toys.voice(1), 16, "noise:pink@5"), "sample rate in Hz"),
+        (lambda: rb.load_model("gmm-ubm"), "computes no embedding"),
+        (lambda: rb.load_model("tdnn-small")(np.ones(10), 16000), "shorter than one frame"),
+        (lambda: rb.Study(data="x", modle="a"), "Did you mean 'model'"),
+        (lambda: rb.Study(data="x", enrol="a"), "`enrol` has no effect without `trials`"),
+        (
+            lambda: rb.evaluate(data="demo:test", model="tdnn-small", backend="plda"),
+            "Add train=PATH",
+        ),
+    ],
+)
+def test_errors_name_arguments(call, message):
+    with pytest.raises(rb.UserError, match=message) as raised:
+        call()
+    assert "--" not in str(raised.value)
+
+
+@pytest.fixture(scope="module")
+def run(corpus):
+    frame = pd.read_csv(corpus, index_col="id")
+    frame["path"] = [corpus.parent / path for path in frame.path]
+    study = rb.Study(
+        data=frame, model={"<i>a": toys.spectrum, "b": toys.coarse}, stress="noise:white@9"
+    )
+    return rb.evaluate(study, stress="noise:white@40,20")
+
+
+def test_a_data_frame_is_its_manifest(run, corpus):
+    from_file = rb.evaluate(data=corpus, model=toys.spectrum, stress="noise:white@40,20")
+    assert list(run.metrics.eer_pct[:3]) == list(from_file.metrics.eer_pct)
+
+
+def test_figures_hold_the_tables_numbers(run):
+    first, second = run.figure("curves", metric="min_dcf").data
+    assert (first.x, first.name) == ((20, 40), "&lt;i&gt;a")
+    assert second.y == pytest.approx(list(run.metrics.min_dcf[[5, 4]]))
+    assert second.y + second.error_y.array == pytest.approx(list(run.metrics.min_dcf_high[[5, 4]]))
+    (turned,) = run.figure("differences", system="b").data
+    assert turned.x == pytest.approx(list(-run.table("comparisons").difference))
+    (line,) = run.figure("DET", condition="noise:white@20", systems="b").data
+    assert len(line.x) == len(run.table("details").det_miss[5])
+    assert [cloud.name for cloud in run.figure("t-SNE").data] == [
+        "clean audio",
+        "white noise, 20 dB",
+    ]
+    with pytest.raises(rb.UserError, match="Did you mean 'curves'"):
+        run.figure("curve")
+
+
+def test_a_run_shows_its_summary_in_jupyter(run):
+    shown = run._repr_html_()
+    assert "<i>" not in shown
+    assert f"<td>{run.metrics.eer_pct[5]:.1f} % (" in shown
+    assert "white noise, 20 dB" in shown

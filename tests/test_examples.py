@@ -1,0 +1,74 @@
+"""The examples and plug-ins, in processes of their own."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import robustbench_spk
+
+ROOT = Path(__file__).parents[1]
+
+
+def python(*words, **options):
+    return subprocess.run(
+        [sys.executable, *map(str, words)], capture_output=True, text=True, **options
+    )
+
+
+def test_the_example_with_a_torch_module(tmp_path):
+    done = python(ROOT / "examples" / "own_model.py", cwd=tmp_path)
+    assert "noise:pink@0" in done.stdout, done.stderr
+
+
+def test_an_installed_plug_in_is_listed_and_runs(tmp_path, corpus, training):
+    source = shutil.copytree(ROOT / "examples" / "plugin", tmp_path / "source")
+    install = python(
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--no-index",
+        "--no-build-isolation",
+        "--target",
+        tmp_path / "site",
+        source,
+    )
+    assert install.returncode == 0, install.stderr
+    options = {"env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}, "cwd": tmp_path}
+    listed = python("-m", "robustbench_spk", "list", **options).stdout
+    assert all(name in listed for name in ("long-term-spectrum", "echo", "euclidean", "halfway"))
+    parts = [
+        "--model",
+        "long-term-spectrum",
+        "--stress",
+        "echo:single@50",
+        "--backend",
+        "euclidean",
+        "--denoise",
+        "halfway",
+    ]
+    done = python(
+        "-m",
+        "robustbench_spk",
+        "run",
+        "--data",
+        corpus,
+        "--train",
+        training,
+        *parts,
+        "--out",
+        "run",
+        **options,
+    )
+    assert done.returncode == 0, done.stderr
+    assert (
+        robustbench_spk.load_run(tmp_path / "run").metrics.system.iloc[-1]
+        == "long-term-spectrum+euclidean+halfway:matched"
+    )
+
+
+def test_help_and_list_load_no_heavy_library():
+    code = "import sys, robustbench_spk.cli.app; robustbench_spk.catalogue(); print(*sys.modules)"
+    assert not {"numpy", "torch", "pandas", "scipy"} & set(python("-c", code).stdout.split())
