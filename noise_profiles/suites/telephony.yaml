@@ -1,11 +1,13 @@
-format: 1
-version: 1
-summary: narrow bands, speech codecs and packet loss; 14 conditions
+format: 2
+version: 2
+summary: fixed, mobile and internet calls; needs the AMR libraries; 20 conditions
 stress:
-  - filter:telephone
   - filter:telephone+codec:g711
+  - filter:telephone+codec:g726@32
   - codec:g722
-  - filter:telephone+codec:gsm
-  - codec:opus@16,12,8,6
-  - codec:opus@12+loss:bursts@5,10,20
-  - noise:babble@20,10,5+filter:telephone+codec:g711
+  - filter:telephone+codec:amr-nb@12.2,7.4,4.75
+  - codec:amr-wb@23.85,12.65,6.6
+  - codec:opus@16,8
+  - loss:opus@5,10,20
+  - loss:opus-fec@5,10,20
+  - noise:babble@20,10,5+codec:amr-wb@12.65

@@ -14,14 +14,21 @@ FAMILIES = Registry(
         "reverb": Entry(
             f"{_HERE}.reverb:build", "room or a profile @ RT60 (s); a folder of measured responses"
         ),
-        "codec": Entry(f"{_HERE}.codec:Codec", "opus, mp3, aac, g711, g711a, g722, gsm @ kbps"),
+        "codec": Entry(
+            f"{_HERE}.codec:Codec",
+            "amr-nb, amr-wb, opus, mp3, aac, g711, g711a, g722, g726, gsm, mimi @ kbps",
+        ),
         "filter": Entry(f"{_HERE}.filter:BandLimit", "telephone; lowpass, highpass @ cut-off (Hz)"),
         "microphone": Entry(
             f"{_HERE}.microphone:build",
             "a profile @ strength (%); a folder of measured responses",
         ),
         "clipping": Entry(f"{_HERE}.clipping:Clipping", "hard @ samples clipped (%)"),
-        "loss": Entry(f"{_HERE}.loss:PacketLoss", "bursts, random @ packets lost (%)"),
+        "loss": Entry(
+            f"{_HERE}.loss:build",
+            "opus, opus-fec (concealed); bursts, random (silent) @ packets lost (%)",
+        ),
+        "level": Entry(f"{_HERE}.level:Gain", "gain, then 16-bit rounding and clipping @ dB"),
         "length": Entry(f"{_HERE}.length:build", "seconds @ length (s); percent @ length (%)"),
         "distance": Entry(
             f"{_HERE}.distance:Distance", "quiet, or a noise in the room @ distance (m)"

@@ -1,6 +1,10 @@
-"""Suites: named, versioned lists of stress specs."""
+"""Suites: named, versioned lists of stress specs.
+
+A bare name stands for a suite's latest version, and `NAME-vN` for version N, which never changes.
+"""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,12 +67,23 @@ def expand(specs: Sequence[str], side: Side | None, reference: SnrReference | No
     )
 
 
+def _shipped_suites() -> dict[str, Path]:
+    """By every name that they have. Only the files of earlier versions carry their number."""
+    files = shipped("suites")
+    numbered = {
+        re.sub(r"-v\d+$", "", name) + f"-v{read_yaml(path, 'suite')['version']}": path
+        for name, path in files.items()
+    }
+    return files | numbered
+
+
 def _suite_file(spec: str) -> Path:
-    if spec.lower() in shipped("suites"):
-        return shipped("suites")[spec.lower()]
+    suites = _shipped_suites()
+    if spec.lower() in suites:
+        return suites[spec.lower()]
     if os.path.isfile(spec):
         return Path(spec)
     kind = spec.partition("@")[0].lower()
     family = next((name for name in ("noise", "reverb") if kind in shipped(name)), None)
-    hint = f" Did you mean '{family}:{spec}'?" if family else suggest(spec, shipped("suites"))
+    hint = f" Did you mean '{family}:{spec}'?" if family else suggest(spec, suites)
     raise UserError(f"'{spec}' is neither a suite nor of the form FAMILY:KIND@LEVELS.{hint}")

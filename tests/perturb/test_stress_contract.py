@@ -62,7 +62,8 @@ def global_generators():
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_contract(kind, degrade):
+def test_contract(kind, degrade, skip_without_codec):
+    skip_without_codec(kind)
     source, states = SPEECH.copy(), global_generators()
     ladder, again = degrade(kind, source), degrade(kind, source)
     assert np.array_equal(source, SPEECH)
@@ -78,7 +79,8 @@ def test_contract(kind, degrade):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_a_stress_that_says_it_draws_nothing_does_not(kind, chains_of):
+def test_a_stress_that_says_it_draws_nothing_does_not(kind, chains_of, skip_without_codec):
+    skip_without_codec(kind)
     chain = chains_of(kind)[0]
     versions = {
         chain.apply(Audio.clean(SPEECH), Draw(0, "clip", "test", take))[0].tobytes()
@@ -95,11 +97,14 @@ def test_draws_depend_on_seed_clip_side_and_role(kind, degrade):
 
 
 @pytest.mark.parametrize("name", shipped("suites"))
-def test_suites_hold_the_conditions_that_they_say(name, tmp_path, monkeypatch, training):
+def test_suites_hold_the_conditions_that_they_say(
+    name, tmp_path, monkeypatch, training, skip_without_codec
+):
     for part in ("noise", "music", "speech"):
         (tmp_path / part).symlink_to(training.parent / "audio")
     monkeypatch.setenv("MUSAN_DIR", str(tmp_path))
     suite = expand([name], None, None)
+    skip_without_codec(*suite.specs)
     resources = Resources(Store.at(None), lambda: read_manifest(training))
     count = len(build_conditions(suite.specs, ChainBuilder(resources, suite.specs), False)) - 1
     if name == "vox1-noise":
@@ -125,6 +130,10 @@ def test_a_suite_never_changes_the_side_of_other_stress():
         ("noise:no/such/folder@5", "does not exist"),
         ("filter:telephone@5", "takes no level"),
         ("codec:mp3@20", "only these bit rates"),
+        ("codec:g726@20", "only these bit rates: 16, 24, 32, 40"),
+        ("loss:opus-fec,kbps=12@5", "kbps=32 or more"),
+        ("loss:opus,kpbs=12@5", "Did you mean 'kbps'"),
+        ("loss:bursts,burst=2@5", "has no settings"),
         ("noise:demand@5", "Set DEMAND_DIR"),
         ("audiomentations:Gian", "Did you mean 'Gain'"),
         ("audiomentations:PitchShift@99", "refuses"),

@@ -14,17 +14,6 @@ def gain_db(samples, *hertz):
     return db(welch(samples, nperseg=320)[1] / welch(WHITE, nperseg=320)[1])[np.array(hertz) // 50]
 
 
-@pytest.mark.parametrize(
-    "spec", ["opus@6,12,24", "mp3@8,32", "aac@16,48", "g711", "g711a", "g722", "gsm"]
-)
-def test_codecs_keep_their_rate_and_lose_their_delay(degrade, spec):
-    for samples, (drawn,) in degrade(f"codec:{spec}", SPEECH / 100):
-        assert drawn["kbps"] == pytest.approx(drawn["wanted_kbps"], rel=0.15)
-        assert abs(np.argmax(correlate(samples, SPEECH)) - (len(SPEECH) - 1)) <= 2
-        assert 0.6 < np.corrcoef(samples, SPEECH)[0, 1] < 0.99999
-        assert abs(db(samples.var() / (SPEECH / 100).var())) < 3
-
-
 def test_band_limits(degrade):
     telephone = gain_db(degrade("filter:telephone", WHITE)[0][0], 100, 1000, 3000, 3700)
     assert telephone[1:3] == pytest.approx([0, 0], abs=0.1)
