@@ -140,9 +140,9 @@ def compare(
 ) -> "pd.DataFrame":
     """Paired differences, new minus old: a row for each pair of systems and each condition.
 
-    `difference` is in points of EER, and `miss_`, `false_accept_` and `failed_` start the columns of
-    the other checks. `verdict` is "pass", "regression" or "inconclusive" at the tolerance, which is
-    in points. A release is safe only if every row passes. Errors are counted at the old run's
+    `difference` is in points of EER, and `miss_`, `false_accept_` and `failed_` start the columns
+    of the other checks. `verdict` is "pass", "regression" or "inconclusive" at the tolerance, which
+    is in points. A release is safe only if every row passes. Errors are counted at the old run's
     threshold, or with `new_threshold` at each run's own. `metrics` names further ones to check.
     """
     from robustbench_spk.commands import compare as command

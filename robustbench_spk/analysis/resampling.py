@@ -112,7 +112,7 @@ class ClipResampling:
         return speaker_counts(self.n_speakers)
 
     def sums(self, values: Floats, owner: Indices) -> Floats:
-        """(speakers, resamples): the sum of the values that each speaker owns, weighted by source."""
+        """(speakers, resamples): the sum of each speaker's values, weighted by source."""
         if self.by_source is None:
             return np.bincount(owner, values, self.n_speakers).astype(float)[:, None]
         cells = (values.astype(float), (owner, np.arange(len(owner))))

@@ -19,7 +19,7 @@ _MOST_WARNINGS = 6
 
 
 def sentences(frames: Frames, criteria: Criteria) -> dict[str, list[str]]:
-    """By topic, with the answer first. The tables hold every comparison; these are the main ones."""
+    """By topic, with the answer first. These are the main comparisons; the tables hold all."""
     run, metric = Subjects(frames), declared_metrics()[criteria.rank_by]
     speakers = int(run.rows(tables.METRICS, condition="clean").n_speakers.min())
     if speakers < LEAST_SPEAKERS:
@@ -45,7 +45,8 @@ def _faults(run: Subjects) -> Iterator[str]:
     board = run.rows(tables.LEADERBOARD)
     for row in board.drop_duplicates("model").head(_MOST_WARNINGS).to_dict("records"):
         if warning := chance_warning(row["clean_eer_pct"]):
-            yield f"{run.system(row['system'])} has a clean EER of {figure(row, 'clean_eer_pct')}. {warning}"
+            eer = figure(row, "clean_eer_pct")
+            yield f"{run.system(row['system'])} has a clean EER of {eer}. {warning}"
     failing = board[board.n_failed > 0].drop_duplicates("model")
     for system in failing.system:
         rows = run.rows(tables.METRICS, system=system, selection="")
@@ -141,7 +142,8 @@ def _operating_points(run: Subjects, champions: list[str]) -> Iterator[str]:
                 f"It then misses {figure(worst, 'miss_pct')} under {run.condition(worst.condition)}"
             )
             if worst.condition != on and pd.notna(worst.retuned_miss_pct):
-                text += f"; a threshold for that condition would miss {figure(worst, 'retuned_miss_pct')}"
+                retuned = figure(worst, "retuned_miss_pct")
+                text += f"; a threshold for that condition would miss {retuned}"
             yield f"{text}."
 
 
@@ -177,9 +179,8 @@ def _duel(run: Subjects, metric: Metric, first: str, second: str) -> str:
         subject = subjects.get(row["meaning"], f"mean {metric.label} under stress")
         digits = 1 if metric.unit == "%" and row["meaning"] != RATIO_TO_CLEAN else 2
         verdict = f"{better(row)} is better" if row["significant"] else "no significant difference"
-        parts.append(
-            f"In the {subject} ({row['value']:.{digits}f} against {row['other_value']:.{digits}f}), {verdict}."
-        )
+        values = f"{row['value']:.{digits}f} against {row['other_value']:.{digits}f}"
+        parts.append(f"In the {subject} ({values}), {verdict}.")
     # Every curve that shows a gap is named, whichever system it favours.
     gaps = run.between(tables.SNR_GAPS, first, second)
     for row in gaps[gaps.significant.astype(bool)].to_dict("records"):

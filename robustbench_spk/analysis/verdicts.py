@@ -152,7 +152,7 @@ class Judge:
         stressed = f"stressed {declared_metrics()[metric].label}"
         yield {"meaning": stressed, **self._mean_difference(system, other, metric)}
         yield {"meaning": POINTS_ADDED, **single_difference(*(means - clean))}
-        # A resample with no clean error has an infinite ratio. Leaving it out would narrow the rest.
+        # A resample with no clean error has an infinite ratio. Without it the rest looks narrow.
         ratios = ratio(means, clean)
         if np.isnan(ratios[np.isfinite(means)]).mean() > 0.025:
             ratios[:, 1:] = np.nan

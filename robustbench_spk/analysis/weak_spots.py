@@ -60,7 +60,8 @@ def hidden_by_pooling(run: Subjects, system: str) -> Iterator[str]:
     if pd.notna(clean.get("cross_session_eer_pct")):
         yield (
             f"Across recording sessions, the clean EER of {name} is "
-            f"{figure(clean, 'cross_session_eer_pct')}, against {figure(clean, 'eer_pct')} on all trials."
+            f"{figure(clean, 'cross_session_eer_pct')}, "
+            f"against {figure(clean, 'eer_pct')} on all trials."
         )
     for column, cells in run.rows(tables.MISMATCH, system=system, condition="clean").groupby(
         "column"

@@ -67,21 +67,36 @@ def compare(
 def _conclusion(found: "Comparison", tolerance: float | None) -> Iterator[str]:
     table = found.table
     if tolerance is None:
-        yield f"Conditions with a significant change for the worse: {table.regression.sum()} of {len(table)}."
+        yield (
+            f"Conditions with a significant change for the worse: "
+            f"{table.regression.sum()} of {len(table)}."
+        )
     elif found.verdict == "pass":
         yield f"PASS: a rise of more than {tolerance:g} points is ruled out in every check."
     elif found.verdict == "regression":
-        yield f"REGRESSION: a significant rise of more than {tolerance:g} points in {_checks_with(found)}."
+        yield (
+            f"REGRESSION: a significant rise of more than {tolerance:g} points "
+            f"in {_checks_with(found)}."
+        )
     else:
-        yield f"INCONCLUSIVE: a rise of more than {tolerance:g} points is not ruled out in {_checks_with(found)}."
+        yield (
+            f"INCONCLUSIVE: a rise of more than {tolerance:g} points "
+            f"is not ruled out in {_checks_with(found)}."
+        )
         needed, present = table.speakers_needed.max(), table.n_speakers.min()
         if math.isinf(needed):
             yield "The estimate lies at the tolerance, so more speakers may not settle it."
         elif table.difference_low.isna().any():
-            yield f"{present} speakers have target trials. An interval needs {needed:.0f}, and a pass usually dozens."
+            yield (
+                f"{present} speakers have target trials. An interval needs {needed:.0f}, and "
+                "a pass usually dozens."
+            )
         else:
             rounded = max(float(f"{needed:.2g}"), present + 1)
-            yield f"If the estimates hold, about {rounded:,.0f} speakers would settle it; there are {present}."
+            yield (
+                f"If the estimates hold, about {rounded:,.0f} speakers would settle it; "
+                f"there are {present}."
+            )
     for run in ("old", "new"):
         if (share := table[f"{run}_failed_pct"].max()) > 0:
             yield f"The {run} run failed on up to {share:.3g} % of a condition's trials."

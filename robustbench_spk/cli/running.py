@@ -54,7 +54,8 @@ def run(
     print(f"Cached: {plan.cached:,} of {plan.wanted:,} embeddings")
     print(f"Time: about {plan.seconds / 60:.1f} min for the rest, then fitting and scoring")
     print(
-        f"Disk: about {plan.cache_bytes / 1e6:.0f} MB of cache and {plan.run_bytes / 1e6:.0f} MB of results"
+        f"Disk: about {plan.cache_bytes / 1e6:.0f} MB of cache "
+        f"and {plan.run_bytes / 1e6:.0f} MB of results"
     )
 
 
@@ -71,7 +72,8 @@ def perturb(
         print(f"Wrote the clean audio to {settings['out']}/clean")
         return
     print(
-        f"Wrote {table.path.nunique():,} degraded files. They are listed in {settings['out']}/perturbations.csv"
+        f"Wrote {table.path.nunique():,} degraded files. "
+        f"They are listed in {settings['out']}/perturbations.csv"
     )
     for note in filter(None, table.note.unique()):
         print(f"Note: {note}.")

@@ -28,5 +28,6 @@ def train(architecture: Annotated[str, Argument(help="tdnn or resnet")], **setti
 
     card = train_extractor(architecture, settings)
     print(
-        f"{card.architecture}, trained on {card.training_data}.\nUse it with --model {settings['out']}"
+        f"{card.architecture}, trained on {card.training_data}.\n"
+        f"Use it with --model {settings['out']}"
     )

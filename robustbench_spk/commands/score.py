@@ -32,7 +32,8 @@ def score_file(trial_list: Path, scores_path: Path, p_target: float) -> dict[str
         notice(f"The EER is {trials.eer_pct[0]:.0f} %. {warning}")
     if support.n_speakers < LEAST_SPEAKERS:
         notice(
-            f"Only {support.n_speakers} speakers have target trials, and an interval needs {LEAST_SPEAKERS}."
+            f"Only {support.n_speakers} speakers have target trials, "
+            f"and an interval needs {LEAST_SPEAKERS}."
         )
     figures = {
         **with_interval("eer_pct", trials.eer_pct, support.n_target),

@@ -48,7 +48,7 @@ class Part(Settings):
 
 
 class Stage(Part):
-    """A step of a system's pipeline. It says what it is fitted on, and the evaluator brings that."""
+    """A step of a system's pipeline. It names its training data, and the evaluator brings it."""
 
     @property
     def trains_on(self) -> Training:

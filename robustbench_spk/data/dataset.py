@@ -64,7 +64,7 @@ def _with_disputes(corpus: Corpus, facts: Sequence[AudioFacts]) -> list[AudioFac
 
 
 def checked(corpus: Corpus, store: Store, skip_unusable: bool) -> Dataset:
-    """Hash and decode every clip. Unusable ones stop the command, all listed at once, or are skipped."""
+    """Hash and decode every clip. Unusable ones are listed in one error, or skipped."""
     refs = [clip.audio for clip in corpus.clips]
     facts = _with_disputes(corpus, inspect_audio(refs, store))
     if not skip_unusable or all(found.problem for found in facts):

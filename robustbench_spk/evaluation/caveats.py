@@ -38,11 +38,14 @@ def _data(plan: Plan, frames: Frames) -> Iterator[str]:
         yield f"{len(data.left_out)} unusable test clips were left out; see left_out.csv."
     if plan.dev is None:
         yield (
-            "The thresholds were set on the test speakers themselves. For one that can be deployed, "
+            "The thresholds were set on the test speakers themselves. For one to deploy, "
             "give development speakers."
         )
     elif frames[tables.OPERATING_POINTS].query("threshold == threshold").threshold_low.isna().any():
-        yield f"Under {LEAST_SPEAKERS} development speakers set the thresholds, so errors at them have no interval."
+        yield (
+            f"Under {LEAST_SPEAKERS} development speakers set the thresholds, "
+            "so errors at them have no interval."
+        )
     if (
         plan.identification
         and plan.study.split_by == "file"
@@ -54,7 +57,9 @@ def _data(plan: Plan, frames: Frames) -> Iterator[str]:
     )
     for column in plan.asked_groups:
         if column not in set(rated.column):
-            yield f"No value of '{column}' has enough trials with both sides in it; see mismatch.csv."
+            yield (
+                f"No value of '{column}' has enough trials with both sides in it; see mismatch.csv."
+            )
 
 
 def _stress(plan: Plan, draws: Draws) -> Iterator[str]:
@@ -63,7 +68,10 @@ def _stress(plan: Plan, draws: Draws) -> Iterator[str]:
         for step in condition.test.steps:
             by_note[step.stress.note].append(step.title)
         for title, count in draws.too_few_sources(condition).items():
-            few = f"{count} recordings or rooms are too few to resample, so the result holds for these only"
+            few = (
+                f"{count} recordings or rooms are too few to resample, "
+                "so the result holds for these only"
+            )
             by_note[few].append(title)
     for note, titles in by_note.items():
         if note:
@@ -79,9 +87,15 @@ def _models(plan: Plan, frames: Frames) -> Iterator[str]:
         if known := [family for family in families if family in model.card.trained_with]:
             familiar[listed(known, most=len(known))].append(model.label)
         if heard := sum(model.trained_on.heard_as_noise(recordings)):
-            yield f"{model.label} heard {heard} of the tested recordings in training, which flatters it."
+            yield (
+                f"{model.label} heard {heard} "
+                "of the tested recordings in training, which flatters it."
+            )
         if any(model.trained_on.chosen_on(plan.test.data.digests)):
-            yield f"The checkpoint of {model.label} was chosen on these test clips, which flatters it."
+            yield (
+                f"The checkpoint of {model.label} was chosen on these test clips, "
+                "which flatters it."
+            )
     for kinds, labels in familiar.items():
         verb = "was" if len(labels) == 1 else "were"
         yield f"{listed(labels)} {verb} trained on kinds of stress that are tested here: {kinds}."

@@ -37,7 +37,7 @@ class Selection:
         return f"{self.family}:{self.kind}" + (f"@{self.count}" if self.count else "")
 
     def basis(self, heard: Sequence[str], chosen_pairs: Indices) -> str:
-        """Equal for two systems if this keeps the same trials for both, so that they can be paired."""
+        """Equal for two systems that get the same trials, and so can be paired."""
         if self.count:
             return array_fingerprint([np.sort(chosen_pairs)])
         return " ".join(sorted(heard)) if self.kind in ("seen", "unseen") else ""
@@ -50,7 +50,7 @@ class Selection:
         return f"{self.count} nearest impostors" if self.count else f"{self.kind} impostors"
 
     def mask(self, corpus: Corpus, trials: Trials, heard: Sequence[str], clean: Floats) -> Flags:
-        """The trials to keep. `heard` lists the model's training languages; `clean` holds its clean scores."""
+        """The trials to keep. The model trained on the languages `heard`, and scored `clean`."""
         if self.family == "language":
             chosen = self._by_language(corpus, trials, heard)
         elif self.count:

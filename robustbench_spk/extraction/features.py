@@ -24,7 +24,7 @@ _ATTEMPTS = 3
 
 @dataclass(frozen=True)
 class Machine:
-    """Where the work is done. `scratch` lasts for one run, and takes what may not be kept longer."""
+    """Where the work is done. `scratch` lasts one run, and takes what the cache may not keep."""
 
     store: Store
     scratch: Store

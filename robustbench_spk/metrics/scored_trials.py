@@ -52,7 +52,7 @@ class ScoredTrials:
         return self.bootstrap.target
 
     def aligned(self, values: NDArray[Any]) -> NDArray[Any]:
-        """From a value for each trial given, or for each of one draw, those of the ones that count."""
+        """The values of the trials that count, from one for each trial of one draw or of all."""
         return np.resize(values, len(self.counted))[self.counted]
 
     def subset(self, chosen: Flags | Indices) -> "ScoredTrials":

@@ -70,7 +70,7 @@ def display_name(source: ModelSource, all_sources: Sequence[ModelSource]) -> str
 
 
 def model_spec(spec: str) -> ModelSpec | Subject:
-    """What a spec names. It stays unbuilt where it can, so that a card can be shown without a download."""
+    """What a spec names. It stays unbuilt where it can, so that its card needs no download."""
     kind, source, settings = _parsed(spec)
     settings.pop("name", None)
     where = f"In the model '{spec}'"

@@ -13,7 +13,7 @@ _GROUPS = {"noise": "noise", "distance": "noise", "reverb": "reverb", "microphon
 
 
 class Profile(Settings):
-    """A YAML file of settings. Format 2 has more kinds than format 1, and reads the others alike."""
+    """A YAML file of settings. Format 2 is format 1 with more kinds of stress."""
 
     format: Literal["1", "2"] = "2"
     summary: str = ""

@@ -18,7 +18,7 @@ from robustbench_spk.dsp.responses import rt60
 from robustbench_spk.perturb.base import Level, Resources
 from robustbench_spk.perturb.profiles import Profile
 
-_VERSION = f"1-{metadata.version('pyroomacoustics')}"
+_VERSION = f"2-{metadata.version('pyroomacoustics')}"
 _CLOSE_ENOUGH, _ACCEPTABLE = 0.02, 0.05
 _WALL_GAP_M = 0.4
 _SCATTERING = 0.3
@@ -102,6 +102,8 @@ def _simulate(layout: Layout, absorption: float, rt60_s: float, seed: int) -> li
     import pyroomacoustics as pra
 
     with _SIMULATOR:
+        # Its threads share out the rays, so their number would change the response.
+        pra.constants.set("num_threads", 1)
         pra.random.seed(seed)
         walls = pra.Material(float(absorption), _SCATTERING)
         room = pra.ShoeBox(layout.size, SAMPLE_RATE, materials=walls, max_order=3, ray_tracing=True)

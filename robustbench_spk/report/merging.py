@@ -51,7 +51,7 @@ def shared_conditions(first: RunFolder, other: RunFolder) -> dict[str, str]:
 
 @dataclass
 class _Merger:
-    """Collects runs one by one. A model whose name stands for two things gets its run's name too."""
+    """Collects runs one by one. Where two models share a name, each gets its run's too."""
 
     runs: Sequence[RunFolder]
     parts: dict[Table, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))

@@ -1,4 +1,4 @@
-"""Present a run of format 1 as one of today's format. Its files and its figures stay as they are."""
+"""Present a run of format 1 as one of today's format. Its files and figures stay as they are."""
 
 from collections.abc import Callable
 from typing import Any

@@ -265,7 +265,7 @@ IDENTIFICATION = _declare(
     | dict.fromkeys(["n_speakers", "n_tests", "n_failed", "n_impostors"], "")
     | {
         "fold_f1": "Each fold's macro F1",
-        "t_test_p": "Student's paired t test of those against the best system, with Holm's correction",
+        "t_test_p": "Student's paired t test of those against the best, with Holm's correction",
         "tied_with_best": "That test shows no difference",
     },
     dict.fromkeys(["top1_pct", "top3_pct", "top5_pct", "macro_f1"], "")

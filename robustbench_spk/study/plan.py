@@ -139,7 +139,7 @@ class Plan:
         return self.sides(self.test, self.test.trials, condition, repeat)[1]
 
     def training_audio(self, need: Training, tested: Chain) -> list[DegradedClips]:
-        """The audio that a stage is fitted on, for a test under `tested`. Clean audio comes first."""
+        """The audio that a stage is fitted on for a test under `tested`, clean audio first."""
         if need == "none" or self.training is None:
             return []
         data, paired, seed = self.training.data, self.training.pair_clips, self.study.seed

@@ -92,7 +92,8 @@ def _is_closed_set(study: Study, models: list[Subject]) -> bool:
     classifiers = [m for m in models if isinstance(m, Model) and m.backend and m.backend.closed_set]
     if classifiers and (study.trials or study.dev_trials or study.enrol_clips > 1):
         raise UserError(
-            f"'{classifiers[0].name}' trains on the enrolled speakers, so it needs a split in which "
+            f"'{classifiers[0].name}' trains on the enrolled speakers, so it needs "
+            "a split in which "
             "no clip is on both sides. Leave out the trial list and --enrol-clips; --identify sets "
             "the split."
         )

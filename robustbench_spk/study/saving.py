@@ -54,7 +54,7 @@ def save_study(plan: Plan, folder: Path) -> None:
 
 
 def _with_profiles_saved(spec: str, plan: Plan, folder: Path) -> str:
-    """The user's profiles are then read from their copies. Shipped ones are copied for the record."""
+    """A repeat reads the user's profiles from these copies. Shipped ones are for the record."""
 
     def saved(term: Term) -> str:
         if (file := profiles.profile_file(term.family, term.kind)) is None:

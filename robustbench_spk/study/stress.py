@@ -1,4 +1,4 @@
-"""A study's stress, set up in one way for every command: what the test hears, and what is fitted on."""
+"""A study's stress, set up alike for every command: for the test, and for fitting."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace

@@ -36,8 +36,8 @@ def _option(text: str, metavar: str = "N") -> Option:
 class Recipe(Settings):
     """The settings of a training run. Each speed other than 1 makes a new set of speakers.
 
-    A share of the crops is degraded, each by one of the `stress` specs. The last `long_share` of the
-    steps take crops of twice the length.
+    A share of the crops is degraded, each by one of the `stress` specs. The last `long_share` of
+    the steps take crops of twice the length.
     """
 
     architecture: Architecture

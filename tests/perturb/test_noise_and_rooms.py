@@ -4,6 +4,7 @@ import shutil
 
 import numpy as np
 import pandas as pd
+import pyroomacoustics
 import pytest
 import soundfile
 from pyroomacoustics.experimental import measure_rt60
@@ -13,6 +14,7 @@ from scipy.stats import kurtosis
 from toys import RATE, voice
 
 from robustbench_spk.core.errors import UserError
+from robustbench_spk.perturb import rooms
 
 SPEECH = np.r_[voice(1), np.zeros(12000), voice(2)].astype(np.float32)
 
@@ -158,3 +160,12 @@ def test_a_users_profile_is_checked(degrade, tmp_path):
     (tmp_path / "mine.yaml").write_text("tone: {hertz: 1000}\n")
     with pytest.raises(UserError, match="Did you mean 'tones'"):
         degrade(f"noise:{tmp_path / 'mine.yaml'}@0", SPEECH)
+
+
+def test_a_room_is_the_same_on_any_number_of_cores():
+    size, microphone, talker = np.array([[5, 4, 2.7], [1, 1, 1.2], [3, 2, 1.6]])
+    responses = []
+    for cores in (1, 3):
+        pyroomacoustics.constants.set("num_threads", cores)
+        responses += rooms.tuned(rooms.Layout(size, microphone, (talker,)), 0.3, seed=0)
+    assert np.array_equal(*responses)
