@@ -27,7 +27,7 @@ def list_names(
         print()
 
 
-@takes(Study, ["model", "data", "device", "cache"])
+@takes(Study, ["model", "data", "channel", "device", "cache"])
 def check(**settings: Any) -> None:
     """Look for faults in a model or a corpus. Exits with 1 if one would spoil a run."""
     from robustbench_spk.commands import check as command

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -15,14 +16,25 @@ from robustbench_spk.study.study import Study
 
 @takes(Study, ["p_target"])
 def score(
-    trials: Annotated[str, Option(help="The trial list.", metavar="FILE")],
     scores: Annotated[str, Option(help="Lines of two names and a score.", metavar="FILE")],
+    trials: Annotated[
+        str | None, Option(help="The trial list, unless the scores have labels.", metavar="FILE")
+    ] = None,
+    data: Annotated[
+        str | None, Option(help="A manifest or corpus that names the speakers.", metavar="PATH")
+    ] = None,
+    enrol: Annotated[
+        str | None, Option(help="With --data, the enrolment map.", metavar="FILE")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
     **settings: Any,
 ) -> None:
     """The EER and minDCF of a score file, with intervals."""
+    from robustbench_spk.commands.score import score_file
+
     p_target = Study(data="", **settings).p_target
-    found = api.score(trials, scores, p_target)
+    trial_list, corpus, members = (Path(name) if name else None for name in (trials, data, enrol))
+    found = score_file(trial_list, Path(scores), p_target, corpus, members)
     if as_json:
         print(json.dumps(found, indent=2))
         return
@@ -39,7 +51,7 @@ def score(
         f"{found['n_target']:,} target and {found['n_nontarget']:,} non-target trials, "
         f"{found['n_failed']:,} failed. "
         + ("No interval" if found["eer_low_pct"] is None else "Intervals are 95 %,")
-        + f" over {found['n_speakers']:,} speakers."
+        + (f" over {found['n_speakers']:,} speakers." if found["n_speakers"] else " over trials.")
     )
 
 

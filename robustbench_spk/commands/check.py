@@ -12,12 +12,12 @@ from robustbench_spk.core.devices import resolve_device
 from robustbench_spk.core.errors import UserError, some
 from robustbench_spk.core.progress import track
 from robustbench_spk.core.records import SAMPLE_RATE, Corpus
+from robustbench_spk.core.spelling import printable
 from robustbench_spk.core.store import Store
 from robustbench_spk.data.corpora import load_corpus
-from robustbench_spk.data.dataset import checked
+from robustbench_spk.data.dataset import checked, inspected, originals_of
 from robustbench_spk.data.trial_maker import make_trials
 from robustbench_spk.dsp.audio import read
-from robustbench_spk.dsp.inspection import inspect_audio
 from robustbench_spk.frontends.base import Batch, Runtime
 from robustbench_spk.frontends.guarded import TOLERANCE, Guarded, probe_signals
 from robustbench_spk.metrics.detection import Roc
@@ -40,22 +40,20 @@ class Finding:
 
 
 def check(settings: Mapping[str, Any]) -> list[Finding]:
-    """`settings` may hold a study's `model`, `data`, `device` and `cache`."""
+    """`settings` may hold a study's `model`, `data`, `channel`, `device` and `cache`."""
     has_data = settings.get("data") is not None
     study = Study(**{**settings, **({} if has_data else {"data": "demo:test"})})
     if not has_data and not study.model:
         raise UserError("Nothing to check. Add --model NAME, --data PATH or both.")
     store = Store.at(study.cache)
     corpus = load_corpus(study.data, store.folder)  # type: ignore[arg-type]
-    findings = list(_check_data(corpus, store)) if has_data else []
+    findings = list(_check_data(corpus, store, study.channel)) if has_data else []
     models: tuple[ModelSource, ...] = study.model  # type: ignore[assignment]
-    return findings + [
-        f for model in models for f in _check_model(model, corpus, store, study.device)
-    ]
+    return findings + [f for model in models for f in _check_model(model, corpus, store, study)]
 
 
-def _check_data(corpus: Corpus, store: Store) -> Iterator[Finding]:
-    facts = inspect_audio([clip.audio for clip in corpus.clips], store)
+def _check_data(corpus: Corpus, store: Store, channel: str | None) -> Iterator[Finding]:
+    _, facts = inspected(corpus, store, channel)
     usable = [
         (clip, found) for clip, found in zip(corpus.clips, facts, strict=True) if not found.problem
     ]
@@ -65,6 +63,9 @@ def _check_data(corpus: Corpus, store: Store) -> Iterator[Finding]:
         "ok",
         f"{len(sizes)}, with {min(sizes.values())} to {max(sizes.values())} clips each",
     )
+    if (unlabelled := corpus.unlabelled.sum()) > 1:
+        detail = f"{unlabelled} clips are their own speaker, so a run needs --trials"
+        yield Finding("unknown speakers", "warning", detail)
     yield Finding("clips", "ok", f"{len(corpus.clips)}" + ", synthetic" * corpus.synthetic)
     for column in ("gender", "language"):
         speakers = Counter(
@@ -87,8 +88,8 @@ def _check_data(corpus: Corpus, store: Store) -> Iterator[Finding]:
             "sample rates", "ok", ", ".join(f"{rate} Hz: {count}" for rate, count in rates)
         )
     copies = defaultdict(list)
-    for clip, found in usable:
-        copies[found.digest].append(clip)
+    for (clip, _), original in zip(usable, originals_of(usable), strict=True):
+        copies[original].append(clip)
     repeated = [group for group in copies.values() if len(group) > 1]
     for group in repeated:
         one_speaker = len({clip.speaker for clip in group}) == 1
@@ -100,20 +101,22 @@ def _check_data(corpus: Corpus, store: Store) -> Iterator[Finding]:
         yield Finding("duplicates", "ok", "none")
     for clip, found in zip(corpus.clips, facts, strict=True):
         if found.problem:
-            yield Finding("unusable", "failed", f"{clip.audio.path}: {found.problem}")
+            yield Finding(
+                "unusable", "failed", f"{printable(str(clip.audio.path))}: {found.problem}"
+            )
     if len(usable) == len(facts):
         yield Finding("unusable", "ok", "none")
 
 
 def _check_model(
-    source: ModelSource, corpus: Corpus, store: Store, device: str
+    source: ModelSource, corpus: Corpus, store: Store, study: Study
 ) -> Iterator[Finding]:
     model = build_model(source)
     if not isinstance(model, Model) or not model.frontend.listens:
         raise UserError(
             "Results computed elsewhere cannot be checked here; `run` checks their ids."
         )
-    loaded = Guarded(model.frontend, Runtime(resolve_device(device)))
+    loaded = Guarded(model.frontend, Runtime(resolve_device(study.device)))
     if (error := loaded.repeat_error()) > TOLERANCE["float32"]:
         yield Finding("repeated calls", "failed", f"results differ by {error:.2g} of their size")
     else:
@@ -135,10 +138,12 @@ def _check_model(
         else:
             yield Finding(subject, "ok", "a finite result")
     if model.frontend.embeds:
-        yield _clean_eer(model, loaded, corpus, store)
+        yield _clean_eer(model, loaded, corpus, store, study.channel)
 
 
-def _clean_eer(model: Model, loaded: Guarded, corpus: Corpus, store: Store) -> Finding:
+def _clean_eer(
+    model: Model, loaded: Guarded, corpus: Corpus, store: Store, channel: str | None
+) -> Finding:
     own = defaultdict(list)
     for clip in corpus.clips:
         own[clip.speaker].append(clip)
@@ -147,12 +152,12 @@ def _clean_eer(model: Model, loaded: Guarded, corpus: Corpus, store: Store) -> F
         corpus.name,
         tuple(c for clips in fullest for c in clips[:: max(1, len(clips) // _CLIPS_EACH)]),
     )
-    data = checked(sample, store, skip_unusable=True)
+    data = checked(sample, store, skip_unusable=True, channel=channel)
     try:
         datasets.refuse_training_data(model, data, "test")
     except UserError as overlap:
         return Finding("clean EER", "failed", overlap.message)
-    trials, clips = make_trials(data.corpus, data.digests, 0, 20_000), data.corpus.clips
+    trials, clips = make_trials(data.corpus, data.originals, 0, 20_000), data.corpus.clips
     outcomes = [
         loaded(Batch(read(c.audio)[None]))[0] for c in track(clips, "Embedding", len(clips))
     ]

@@ -11,10 +11,11 @@ from robustbench_spk.core.errors import UserError, existing
 from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.progress import cores, track
 from robustbench_spk.core.records import AudioRef, Clip, Corpus, Trials
+from robustbench_spk.core.spelling import printable
 from robustbench_spk.core.store import Store
 from robustbench_spk.data.corpora import NAMED
 from robustbench_spk.data.dataset import Dataset, checked
-from robustbench_spk.dsp.audio import SUFFIXES, write_wav
+from robustbench_spk.dsp.audio import SUFFIXES, write_pcm16, write_wav
 from robustbench_spk.experiment.conditions import CLEAN, Condition
 from robustbench_spk.extraction.versions import Degradation, clean_audio
 from robustbench_spk.results import corpus_folder, writer
@@ -26,6 +27,7 @@ from robustbench_spk.study.stress import StudyStress
 from robustbench_spk.study.study import Study
 
 _MARKER = "perturb.json"
+_DESCRIPTIONS = ("manifest.", "metadata.", "wav.scp")
 _COLUMNS = ["path", "id", "condition", "side", "repeat", "step", "note"]
 
 Folders = dict[str, Degradation]
@@ -48,12 +50,12 @@ def perturb(study: Study) -> pd.DataFrame:
     if loose:
         # A loose file needs no clean copy, unless that is all that is asked for.
         data, conditions = (
-            checked(loose, store, study.skip_unusable),
+            checked(loose, store, study.skip_unusable, study.channel),
             stress.conditions[1:] or [CLEAN],
         )
     else:
         data, listed = datasets.evaluation_set(
-            study.data, study.trials, study.enrol, store, study.skip_unusable
+            study.data, study.trials, study.enrol, store, study.skip_unusable, study.channel
         )
         conditions = stress.conditions
         with suppress(UserError):  # A corpus that gives no trials can still be degraded.
@@ -93,11 +95,13 @@ def _write(
     with writer.claimed(out, key, _MARKER, PERTURB_FORMAT):
         for data, folders in wanted.items():
             files = corpus_folder.file_names(data.corpus)
-            rows += _write_audio(out, data, folders, files, study.workers)
+            drawn, gains = _write_audio(out, data, folders, files, study.workers, as_corpus)
+            rows += drawn
             for name, degradation in folders.items() if as_corpus else ():
                 clips = zip(data.corpus.clips, data.digests, strict=True)
                 keys = {clip.id: degradation.key(clip.id, digest) for clip, digest in clips}
                 corpus_folder.describe(out / name, data.corpus, files, keys)
+                corpus_folder.write_kaldi(out / name, data.corpus, files, gains[name])
         for prefix, (data, own) in trials.items():
             mapped = bool(study.dev_enrol if prefix else study.enrol) or study.enrol_clips > 1
             corpus_folder.write_trials(out, prefix, data.corpus, own, mapped)
@@ -114,13 +118,24 @@ def _write(
 
 
 def _write_audio(
-    out: Path, data: Dataset, folders: Folders, files: dict[str, str], workers: int | None
-) -> list[Row]:
+    out: Path,
+    data: Dataset,
+    folders: Folders,
+    files: dict[str, str],
+    workers: int | None,
+    for_kaldi: bool,
+) -> tuple[list[Row], dict[str, dict[str, float]]]:
+    """What was drawn, and by folder and clip the gain of the 16-bit copy that Kaldi reads."""
+    gains: dict[str, dict[str, float]] = {folder: {} for folder in folders}
+
     def write(clip: int) -> list[Row]:
         audio, name, rows = clean_audio(data, clip), data.corpus.clips[clip].id, []
         for folder, degradation in folders.items():
             samples, steps = degradation.apply(audio, name)
             write_wav(out / folder / files[name], samples)
+            if for_kaldi:
+                copy = corpus_folder.pcm16_folder(out / folder) / files[name]
+                gains[folder][name] = write_pcm16(copy, samples)
             about = {
                 "path": f"{folder}/{files[name]}",
                 "id": name,
@@ -135,7 +150,7 @@ def _write_audio(
     pool = ThreadPoolExecutor(workers or cores())
     try:
         written = track(pool.map(write, range(len(files))), "Degrading", len(files))
-        return [row for rows in written for row in rows]
+        return [row for rows in written for row in rows], gains
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -147,10 +162,11 @@ def _loose_files(source: object) -> Corpus | None:
     path = existing(source, "audio or data")
     entries = [p for p in path.iterdir() if p.name[0] != "."] if path.is_dir() else [path]
     sounds = [entry for entry in entries if entry.suffix.lower() in SUFFIXES]
-    described = any(e.is_dir() or e.name.startswith(("manifest.", "wav.scp")) for e in entries)
+    described = any(e.is_dir() or e.name.startswith(_DESCRIPTIONS) for e in entries)
     if described or not sounds:
         return None
-    return Corpus(path.name, tuple(Clip(sound.name, AudioRef(sound), "") for sound in sounds))
+    clips = (Clip(printable(sound.name), AudioRef(sound), "") for sound in sounds)
+    return Corpus(printable(path.name), tuple(clips))
 
 
 def _folders(conditions: Sequence[Condition], study: Study, ending: str = "") -> Folders:

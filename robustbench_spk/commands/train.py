@@ -37,16 +37,13 @@ def train_extractor(kind: str, settings: Mapping[str, Any]) -> Card:
     if "stress" in rest:
         rest["stress"] = [spec for spec in rest["stress"] if spec != "clean"]
     recipe = validated(Recipe, {**rest, "architecture": shape}, "In the options")
-    device, store, skip = (
-        resolve_device(machine.device),
-        Store.at(machine.cache),
-        machine.skip_unusable,
-    )
-    data, dev = datasets.training_set(options.data, options.where, store, skip), None
+    device, store = resolve_device(machine.device), Store.at(machine.cache)
+    reading = store, machine.skip_unusable, machine.channel
+    data, dev = datasets.training_set(options.data, options.where, *reading), None
     if options.dev:
-        held, trials = datasets.evaluation_set(options.dev, options.dev_trials, None, store, skip)
+        held, trials = datasets.evaluation_set(options.dev, options.dev_trials, None, *reading)
         datasets.refuse_overlap(data, held, "training and development", "Keep the two apart.")
-        dev = held, trials or make_trials(held.corpus, held.digests, recipe.seed, _DEV_TRIALS)
+        dev = held, trials or make_trials(held.corpus, held.originals, recipe.seed, _DEV_TRIALS)
     workers = machine.workers or cores()
     # On the CPU the network needs the cores; a GPU needs them to prepare its batches.
     loaders = 0 if device == "cpu" else min(workers, _MOST_LOADERS)

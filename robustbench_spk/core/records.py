@@ -20,12 +20,18 @@ Flags = NDArray[np.bool_]
 
 @dataclass(frozen=True)
 class AudioRef:
-    """A file, or a stretch of it in seconds; all channels mixed unless one is named (from 0)."""
+    """A file, or a stretch of it in seconds; all channels mixed unless one is named (from 0).
+
+    With `spans`, only those parts of the stretch are read, joined end to end. `mix` says that the
+    user wants the channels mixed even if they cancel or are unrelated.
+    """
 
     path: Path
     start: float = 0.0
     end: float | None = None
     channel: int | None = None
+    spans: tuple[tuple[float, float], ...] = ()
+    mix: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,6 +66,12 @@ class Corpus:
         """Each clip's position in `speakers`."""
         position = {speaker: index for index, speaker in enumerate(self.speakers)}
         return np.array([position[clip.speaker] for clip in self.clips], dtype=np.int32)
+
+    @cached_property
+    def unlabelled(self) -> Flags:
+        """The clips that have their own id as their speaker: Kaldi's way to say it is unknown."""
+        alone = np.bincount(self.speaker_index)[self.speaker_index] == 1
+        return alone & np.array([clip.speaker == clip.id for clip in self.clips])
 
     @property
     def synthetic(self) -> bool:

@@ -5,11 +5,13 @@ from pathlib import Path
 from robustbench_spk.core.errors import UserError, existing, some
 from robustbench_spk.core.files import bundled
 from robustbench_spk.core.records import Corpus
+from robustbench_spk.data import folder_metadata
 from robustbench_spk.data.downloads import librispeech
 from robustbench_spk.data.inline import InlineManifest
 from robustbench_spk.data.kaldi import read_kaldi
 from robustbench_spk.data.lhotse import is_lhotse, read_lhotse
 from robustbench_spk.data.manifest import read_manifest
+from robustbench_spk.data.text_tables import manifest_content
 from robustbench_spk.data.trees import read_tree
 from robustbench_spk.dsp.audio import SUFFIXES
 
@@ -36,7 +38,8 @@ def load_corpus(source: str | Path | InlineManifest, cache: Path) -> Corpus:
         return read_tree(path.parent)
     if path.suffix.lower() in SUFFIXES:
         raise UserError(f"'{path}' is one audio file. Name a manifest or a folder of speakers.")
-    return read_lhotse(path) if is_lhotse(path) else read_manifest(path)
+    text = manifest_content(path)
+    return read_lhotse(path) if is_lhotse(path, text) else read_manifest(path, text)
 
 
 def _read_folder(folder: Path, cache: Path) -> Corpus:
@@ -45,10 +48,15 @@ def _read_folder(folder: Path, cache: Path) -> Corpus:
             return load_corpus(folder / name, cache)
     if (folder / "wav.scp").is_file():
         return read_kaldi(folder)
-    for pattern in _OTHER_MANIFESTS:
-        if len(found := sorted(folder.glob(pattern))) > 1:
-            names = some([path.relative_to(folder) for path in found])
-            raise UserError(f"'{folder}' holds several manifests: {names}. Name one.")
-        if found:
-            return load_corpus(found[0], cache)
+    for name in folder_metadata.NAMES:
+        if (folder / name).is_file():
+            return folder_metadata.read_described_folder(folder / name)
+    kinds = (sorted(folder.glob(pattern)) for pattern in _OTHER_MANIFESTS)
+    found = next(filter(None, kinds), None) or folder_metadata.manifests_below(folder)
+    if len(found) > 1:
+        names = some([path.relative_to(folder) for path in found])
+        raise UserError(f"'{folder}' holds several manifests: {names}. Name one.")
+    if found:
+        return load_corpus(found[0], cache)
+    folder_metadata.mention_unread_manifests(folder)
     return read_tree(folder)

@@ -11,17 +11,22 @@ import numpy as np
 
 from robustbench_spk.core.errors import UserError, reason
 from robustbench_spk.core.records import Floats
-from robustbench_spk.data.kaldi import located, read_columns
+from robustbench_spk.data.decoder_commands import located
+from robustbench_spk.data.kaldi import read_columns
 
 _BINARY_TYPES = {b"FV ": "<f4", b"DV ": "<f8", b"FM ": "<f4", b"DM ": "<f8"}
 
 
 def read_embeddings(path: Path) -> dict[str, Floats]:
-    readers = {".npz": _read_npz, ".scp": _read_scp, ".ark": _read_ark, ".txt": _read_ark}
-    if path.suffix.lower() not in readers:
-        raise UserError(f"'{path}' must end in {', '.join(readers)}.")
+    """The embeddings by id. Content tells the kind of file."""
+    with path.open("rb") as file:
+        start = file.read(4096)
+    if start.startswith((b"\x93NUMPY", b"\x80")):
+        raise UserError(f"'{path}' is a bare array or a pickle. Save it with its ids, as .npz.")
+    is_scp = re.match(rb"\s*\S+[ \t]+[^\0\[\r\n]+(:\d+|\|)\s*$", start.split(b"\n")[0])
+    reader = _read_npz if start.startswith(b"PK\3\4") else _read_scp if is_scp else _read_ark
     try:
-        pairs = readers[path.suffix.lower()](path)
+        pairs = reader(path)
     except (ValueError, EOFError, OSError, struct.error, zipfile.BadZipFile) as error:
         raise UserError(f"'{path}' cannot be read as embeddings ({reason(error)}).") from error
     if len(vectors := dict(pairs)) < len(pairs):
@@ -61,7 +66,13 @@ def _read_ark(path: Path) -> list[tuple[str, Floats]]:
 def _vector(file: BinaryIO) -> Floats:
     if (mark := file.read(2)) != b"\0B":
         text = mark + file.readline()
-        return np.array(text.strip().strip(b"[]").split(), dtype=np.float32)
+        # A matrix opens on its key's line, and has a line for each row.
+        while b"[" in text and b"]" not in text:
+            if not (line := file.readline()):
+                raise ValueError("the last entry has no closing bracket")
+            text += line
+        rows = [row.split() for row in text.strip().strip(b"[]").strip().splitlines()]
+        return np.array(rows[0] if len(rows) == 1 else rows, dtype=np.float32)
     if (kind := file.read(3)) not in _BINARY_TYPES:
         raise ValueError("only uncompressed vectors are read")
     shape = [struct.unpack("<xi", file.read(5))[0] for _ in range(2 if b"M" in kind else 1)]

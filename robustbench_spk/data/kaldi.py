@@ -1,27 +1,20 @@
-"""Kaldi data directories. A command in `wav.scp` is recognised or refused, never run."""
+"""Kaldi data directories."""
 
 import re
-import shlex
+from collections import defaultdict
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
 from robustbench_spk.core.errors import UserError, some
+from robustbench_spk.core.progress import notice
 from robustbench_spk.core.records import AudioRef, Corpus
 from robustbench_spk.core.text import read_text
+from robustbench_spk.data.decoder_commands import decode_only, located
 from robustbench_spk.data.rows import make_clip, make_corpus, seconds
+from robustbench_spk.data.stretches import with_spans
 
-# For each decoder, the options that change nothing here, and the values that they may take.
-# Rates and widths are passed over only where they lose nothing at 16 kHz and 16 bits.
-_RATE = r"(16000|16k|22050|24000|32000|44100|48000)"
-_HARMLESS = {
-    "flac": r"-[cds]+|--(decode|stdout|silent|totally-silent)",
-    "sph2pipe": r"-f (wav|rif)|-p",
-    "sox": rf"-t \w+|-r {_RATE}|-b (16|24|32)|-e signed(-integer)?|-c 1|-V\d?|-q|-R|-D|-L|-"
-    rf"|rate ({_RATE}|-[vh])|{_RATE}|channels 1",
-    "ffmpeg": r"-(v|loglevel) \w+|-f wav|-(acodec|c:a) pcm_(s16|s24|s32|f32)le|-ac 1|-ab \w+"
-    rf"|-ar {_RATE}|-(nostdin|hide_banner|y|vn|i)|pipe:1?|-",
-}
-_CHANNEL = {"sph2pipe": r"-c ([12])", "sox": r"remix (\d+)"}
+_SIDES = {"a": "0", "b": "1"}
 
 
 def as_key(name: str) -> str:
@@ -42,76 +35,63 @@ def read_columns(path: Path) -> dict[str, str]:
     return table
 
 
-def located(name: str, folder: Path) -> Path:
-    """Relative to the directory, or else, as in Kaldi's recipes, to the working directory."""
-    return Path(name) if Path(name).exists() and not (folder / name).exists() else folder / name
-
-
-def decode_only(command: str, folder: Path) -> AudioRef:
-    """The file and channel that a plain decoding command reads."""
-    try:
-        plain = command.replace("2>/dev/null", "").strip().removesuffix("|")
-        program, *words = shlex.split(plain)
-    except ValueError as error:
-        raise UserError(f"The command `{command}` cannot be read: {error}.") from error
-    program = Path(program).name
-    remedy = "Commands are never run: write the audio to files and list those."
-    if program not in _HARMLESS:
-        raise UserError(f"'{folder}' asks for the command '{program}'. {remedy}")
-    if "|" in words:  # Later stages may only convert what the first one decoded.
-        cut = words.index("|")
-        if decode_only(shlex.join([*words[cut + 1 :], "stdin"]), folder).channel is None:
-            words = words[:cut]
-    channel, rest = None, []
-    while words:
-        pair = " ".join(words[:2])
-        if program in _CHANNEL and (match := re.fullmatch(_CHANNEL[program], pair)):
-            channel, words = int(match[1]) - 1, words[2:]
-        elif len(words) > 1 and re.fullmatch(_HARMLESS[program], pair):
-            words = words[2:]
-        elif not re.fullmatch(_HARMLESS[program], word := words.pop(0)):
-            rest.append(word)
-    if len(rest) != 1 or rest[0].startswith("-") or "://" in rest[0]:
-        raise UserError(
-            f"In '{folder}', the '{program}' command does more than decode one file: "
-            f"`{command}`. {remedy}"
-        )
-    return AudioRef(located(rest[0], folder), channel=channel)
-
-
 def read_kaldi(folder: Path) -> Corpus:
     def optional(name: str) -> dict[str, str]:
-        return read_columns(folder / name) if (folder / name).exists() else {}
+        return read_columns(folder / name) if (folder / name).is_file() else {}
 
     recordings = {
         name: decode_only(text, folder) if text.endswith("|") else AudioRef(located(text, folder))
         for name, text in read_columns(folder / "wav.scp").items()
     }
-    audio, sessions = {}, {}
-    for name, text in optional("segments").items():
-        where = f"Segment '{name}' in '{folder}'"
-        if len(cells := text.split()) != 3 or cells[0] not in recordings:
-            raise UserError(f"{where} must give a recording of wav.scp, a start and an end.")
-        start = seconds(cells[1], where)
-        end = None if re.fullmatch(r"-1(\.0*)?", cells[2]) else seconds(cells[2], where)
-        whole, sessions[name] = recordings[cells[0]], cells[0]
-        audio[name] = AudioRef(whole.path, start, end, whole.channel)
-    audio = audio or recordings
+    segments = _segments(optional("segments"), recordings, folder)
+    audio = {name: ref for name, (_, ref) in segments.items()} or recordings
+    if spans := optional("vad"):
+        if segments:
+            raise UserError(f"'{folder}' has both 'segments' and 'vad'. Keep one of the two.")
+        audio = audio | _speech(_segments(spans, recordings, folder), folder)
+    if (folder / "vad.scp").is_file():
+        notice(f"The frame decisions in '{folder / 'vad.scp'}' are not used: clips are read whole.")
     speakers = read_columns(folder / "utt2spk")
     if odd := sorted(audio.keys() ^ speakers.keys()):
         raise UserError(f"In '{folder}', {some(odd)} lack either a speaker or audio.")
-    genders, languages = optional("spk2gender"), optional("utt2lang")
-    clips = [
-        make_clip(
-            name,
-            ref,
-            speakers[name],
-            {
-                "gender": genders.get(speakers[name], ""),
-                "language": languages.get(name, ""),
-                "session": sessions.get(name, ""),
-            },
-        )
-        for name, ref in audio.items()
-    ]
+    genders, own_genders = optional("spk2gender"), optional("utt2gender")
+    languages, clips = optional("utt2lang"), []
+    for name, ref in audio.items():
+        gender = own_genders.get(name) or genders.get(speakers[name], "")
+        labels = {"gender": gender, "language": languages.get(name, "")}
+        recording = segments[name][0] if segments else ""
+        clips.append(make_clip(name, ref, speakers[name], labels, recording))
     return make_corpus(folder, clips)
+
+
+def _segments(
+    lines: dict[str, str], recordings: dict[str, AudioRef], folder: Path
+) -> dict[str, tuple[str, AudioRef]]:
+    """Each segment's recording and audio. A fifth column names the channel, from 0."""
+    segments = {}
+    for name, text in lines.items():
+        where, (recording, *cells) = f"Segment '{name}' in '{folder}'", text.split()
+        channel = _SIDES.get(cells[2].lower(), cells[2]) if len(cells) == 3 else "0"
+        if len(cells) not in (2, 3) or recording not in recordings or not channel.isdecimal():
+            raise UserError(
+                f"{where} must give a recording of wav.scp, a start, an end and at most a channel."
+            )
+        end = None if re.fullmatch(r"-1(\.0*)?", cells[1]) else seconds(cells[1], where)
+        audio = replace(recordings[recording], start=seconds(cells[0], where), end=end)
+        if len(cells) == 3 and audio.channel is None:
+            audio = replace(audio, channel=int(channel))
+        elif int(channel):
+            raise UserError(f"{where} names a second channel, but wav.scp gives it only one.")
+        segments[name] = recording, audio
+    return segments
+
+
+def _speech(spans: dict[str, tuple[str, AudioRef]], folder: Path) -> dict[str, AudioRef]:
+    """WeSpeaker's `vad` is laid out like `segments`, but a recording's spans make one clip."""
+    parts = defaultdict(list)
+    for recording, audio in spans.values():
+        parts[recording].append(audio)
+    return {
+        name: with_spans(own[0], [(a.start, a.end or 0) for a in own], f"'{name}' in '{folder}'")
+        for name, own in parts.items()
+    }

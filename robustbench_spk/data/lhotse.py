@@ -1,38 +1,24 @@
 """lhotse manifests: cuts, or recordings beside supervisions. Each supervision is a clip."""
 
-import gzip
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from robustbench_spk.core.errors import UserError, reason
 from robustbench_spk.core.records import AudioRef, Clip, Corpus
-from robustbench_spk.core.text import MAX_TEXT_BYTES, read_text
-from robustbench_spk.data.kaldi import decode_only, located
+from robustbench_spk.data.decoder_commands import decode_only, located
 from robustbench_spk.data.rows import make_clip, make_corpus
-from robustbench_spk.data.text_tables import json_objects
+from robustbench_spk.data.text_tables import is_json, json_objects, manifest_content
 
 Record = dict[str, Any]
 
 
 def records(path: Path) -> Iterator[Record]:
-    if path.suffix.lower() != ".gz":
-        text = read_text(path, "manifest")
-    else:
-        try:
-            with gzip.open(path, "rt", encoding="utf-8-sig") as file:
-                text = file.read(MAX_TEXT_BYTES)
-                if file.read(1):
-                    raise UserError(f"'{path}' unpacks to more than {MAX_TEXT_BYTES >> 20} MB.")
-        except (OSError, EOFError, ValueError) as error:
-            raise UserError(f"'{path}' cannot be unpacked ({reason(error)}).") from error
-    return (record for _, record in json_objects(path, text))
+    return (record for _, record in json_objects(path, manifest_content(path)))
 
 
-def is_lhotse(path: Path) -> bool:
-    if not {".json", ".jsonl"} & {suffix.lower() for suffix in path.suffixes[-2:]}:
-        return False
-    first = next(records(path), {})
+def is_lhotse(path: Path, text: str) -> bool:
+    _, first = next(json_objects(path, text), (0, {})) if is_json(text) else (0, {})
     return bool({"supervisions", "sources", "tracks"} & first.keys()) or (
         {"recording_id", "start", "channel"} <= first.keys()
     )
@@ -86,9 +72,9 @@ def _clip(supervision: Record, recording: Record, cut: Record | None, path: Path
     if cut:  # Times are relative to the cut, and may stick out of it.
         offset = float(cut["start"])
         start, end = offset + max(start, 0), offset + min(end, float(cut["duration"]))
-    session = {"session": recording["id"]} if recording["id"] != supervision["id"] else {}
-    given = {**session, **(supervision.get("custom") or {}), **supervision}
+    shared = recording["id"] if recording["id"] != supervision["id"] else ""
+    given = {**(supervision.get("custom") or {}), **supervision}
     passed_over = ("id", "recording_id", "start", "duration", "channel", "speaker")
     labels = {k: v for k, v in given.items() if isinstance(v, str) and k not in passed_over}
     audio = AudioRef(whole.path, start, end, whole.channel)
-    return make_clip(supervision["id"], audio, supervision["speaker"], labels)
+    return make_clip(supervision["id"], audio, supervision["speaker"], labels, shared)

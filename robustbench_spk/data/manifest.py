@@ -1,39 +1,40 @@
-"""Manifests: CSV, TSV or JSON Lines with a row per clip. Common Voice's TSVs are of this kind."""
+"""Manifests: a table or JSON with a row per clip. Common Voice's TSVs are of this kind."""
 
 import csv
 import io
+import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from robustbench_spk.core.errors import UserError
-from robustbench_spk.core.records import AudioRef, Corpus
-from robustbench_spk.core.text import read_text
+from robustbench_spk.core.progress import notice
+from robustbench_spk.core.records import SAMPLE_RATE, Clip, Corpus
 from robustbench_spk.data.inline import InlineManifest
-from robustbench_spk.data.rows import make_clip, make_corpus, seconds
-from robustbench_spk.data.text_tables import Row, canonical, json_objects, read_table
+from robustbench_spk.data.rows import make_clip, make_corpus
+from robustbench_spk.data.stretches import convert_sample_times, stretch
+from robustbench_spk.data.text_tables import (
+    SEPARATORS,
+    Row,
+    canonical,
+    is_json,
+    json_objects,
+    manifest_content,
+    read_table,
+    split_line,
+)
+from robustbench_spk.dsp.audio import SUFFIXES
+from robustbench_spk.dsp.decoding import rate_and_seconds
 
 SYNONYMS = {
     "path": (
         *("file", "wav", "audio", "filename", "file_path", "audio_path", "audio_filepath"),
-        *("wav_path", "audio_file", "wav_file", "wav_filename"),
+        *("wav_path", "audio_file", "wav_file", "wav_filename", "audio_file_name"),
     ),
     "speaker": (
-        "speaker_id",
-        "spk",
-        "spk_id",
-        "client_id",
-        "speaker_name",
-        "talker",
-        "spkr",
-        "subject",
-        "subject_id",
-        "participant",
-        "reader",
-        "actor",
-        "person",
-        "label",
+        *("speaker_id", "spk", "spk_id", "client_id", "speaker_name", "talker", "spkr", "subject"),
+        *("subject_id", "participant", "reader", "actor", "person", "label"),
     ),
     "id": ("utt", "utt_id", "utterance_id", "clip_id", "key"),
     "session": ("session_id", "video", "video_id", "chapter", "chapter_id"),
@@ -42,98 +43,136 @@ SYNONYMS = {
     "start": ("start_s", "start_sec", "start_seconds", "start_time", "begin", "onset", "offset"),
     "end": ("end_s", "end_sec", "end_seconds", "end_time", "stop"),
     "duration": ("dur", "duration_s", "duration_sec", "duration_seconds"),
+    "vad": ("spans", "speech_spans", "speech_segments", "speech_timestamps", "vad_segments"),
+    "audio_channel": (),
 }
+DATA_ROOT = "ROBUSTBENCH_SPK_DATA_ROOT"
 _REQUIRED = ("path", "speaker")
-_OTHER_TIMES = re.compile(r"(start|begin|onset|offset|end|stop)(_.*)?")
-_NOT_SECONDS = 50
-_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
+_PLACEHOLDER = re.compile(r"(\$?\{\w+\}|\$\w+)/+")
+
+Rows = list[tuple[int, Row]]
+"""Each row with the number of its line."""
 
 
 def read_manifest(path: Path, text: str | None = None) -> Corpus:
     """The corpus in a manifest file, or in `text` as if that file held it."""
-    text = read_text(path, "manifest") if text is None else text
-    if path.suffix.lower() in (".jsonl", ".json", ".ndjson"):
-        rows = list(_json_rows(path, text))
-    else:
-        rows = list(read_table(path, text, "manifest", SYNONYMS, _REQUIRED))
+    text = manifest_content(path) if text is None else text
+    listed = _list_rows(path, text)
+    rows = listed or read_rows(path, text, _REQUIRED)
+    named_root = Path(os.environ.get(DATA_ROOT) or path.parent).expanduser()
+    root = named_root if listed else path.parent
     for number, row in rows:
         if missing := [name for name in _REQUIRED if not row.get(name)]:
             raise UserError(f"Line {number} of '{path}' has no {missing[0]}. Fill it in.")
         row["path"] = row["path"].replace("\\", "/")
     absolute = [os.path.dirname(row["path"]) for _, row in rows if os.path.isabs(row["path"])]
     shared = os.path.commonpath(absolute) if absolute else ""
-    root = path.parent
     if rows and not os.path.exists(root / rows[0][1]["path"]) and (root / "clips").is_dir():
         root /= "clips"  # Common Voice names its files relative to this folder.
-    clips = []
+    located = []
     for number, row in rows:
-        written = row.pop("path")
-        audio = _audio(root / Path(written).expanduser(), row, f"Line {number} of '{path}'")
-        # An id keys the clip's random draws, so it must not change when the folder moves.
-        name = os.path.relpath(written, shared) if os.path.isabs(written) else written
-        name = Path(name).as_posix() + (f"@{audio.start:g}" if audio.start else "")
-        clips.append(make_clip(row.pop("id", "") or name, audio, row.pop("speaker"), row))
-    return make_corpus(path, clips)
+        mark = _PLACEHOLDER.match(row["path"])
+        row["path"] = row["path"][mark.end() :] if mark else row["path"]
+        file = (named_root if mark else root) / os.path.expanduser(row["path"])
+        located.append((file, row, f"Line {number} of '{path}'"))
+    convert_sample_times(located)
+    return make_corpus(path, [_clip(*place, shared) for place in located])
 
 
-def _audio(file: Path, row: Row, where: str) -> AudioRef:
-    """Takes the segment's times out of the row. A date is a label, not a time in the file."""
-    if row.get("start") == "" and row.get("end"):
-        raise UserError(f"{where} has an end but no start. Fill it in.")
-    start_text, end_text = (
-        "" if _DATE.match(row.get(key, "")) else row.pop(key, "") for key in ("start", "end")
-    )
-    if start_text and not end_text:
-        end_text = row.pop("offset", "")  # Beside an onset, it is the end.
-    for column, value in row.items():
-        if (
-            _OTHER_TIMES.fullmatch(column)
-            and re.fullmatch(r"[\d.,:]+", value)
-            and not _DATE.match(value)
-        ):
-            raise UserError(
-                f"{where}: the column '{column}' looks like a time in the file. Give 'start' and "
-                "'end' in seconds, or rename it."
-            )
-    start = seconds(start_text, where) if start_text else 0.0
-    end = seconds(end_text, where) if end_text else None
-    if start_text and row.get("duration"):
-        duration = seconds(row["duration"], where)
-        if end is None:
-            end = start + duration
-        elif duration and (per_second := (end - start) / duration) > _NOT_SECONDS:
-            # SpeechBrain counts samples, and gives the duration of the whole file or the segment.
-            raise UserError(
-                f"{where}: the times seem to count samples ({per_second:.0f} for each second of "
-                "its duration). Give 'start' and 'end' in seconds."
-            )
-    if end is not None and end <= start:
-        raise UserError(f"{where}: the clip ends at {end:g} s, before its start at {start:g} s.")
-    return AudioRef(file, start, end)
+def _clip(file: Path, row: Row, where: str, shared_folder: str) -> Clip:
+    written = row.pop("path")
+    if row.pop("_in_samples", ""):
+        rate, _ = rate_and_seconds(file) or (SAMPLE_RATE, 0)
+        times = [key for key in ("start", "end") if row.get(key, "").isdecimal()]
+        row |= {key: repr(int(row[key]) / rate) for key in times}
+    audio = stretch(file, row, where)
+    # An id keys the clip's random draws, so it must not change when the folder moves.
+    name = os.path.relpath(written, shared_folder) if os.path.isabs(written) else written
+    name = Path(name).as_posix() + (f"@{audio.start:g}" if audio.start else "")
+    name += f"#{audio.channel + 1}" if audio.channel else ""
+    return make_clip(row.pop("id", "") or name, audio, row.pop("speaker"), row)
+
+
+def read_rows(path: Path, text: str, required: Sequence[str]) -> Rows:
+    """The rows of JSON, or of a table whose header has the required columns, under our names."""
+    if is_json(text):
+        return list(_json_rows(path, text))
+    return list(read_table(path, text, "manifest", SYNONYMS, required))
 
 
 def _json_rows(path: Path, text: str) -> Iterator[tuple[int, Row]]:
     for number, item in json_objects(path, text):
-        values = [
-            "" if isinstance(v, dict | list | None) else str(v).strip() for v in item.values()
-        ]
-        yield number, dict(zip(canonical(list(item), SYNONYMS), values, strict=True))
+        named = dict(zip(canonical(list(item), SYNONYMS), item.values(), strict=True))
+        if isinstance(part := named.get("path"), dict):
+            # SpeechBrain nests a segment, in samples; Hugging Face nests the path alone.
+            named |= dict(zip(canonical(list(part), SYNONYMS), part.values(), strict=True))
+            named["_in_samples"] = "yes"
+        if isinstance(named.get("vad"), list):
+            named["vad"] = json.dumps(named["vad"])
+        yield (
+            number,
+            {
+                k: "" if isinstance(v, dict | list | None) else str(v).strip()
+                for k, v in named.items()
+            },
+        )
+
+
+def _list_rows(path: Path, text: str) -> Rows:
+    """The rows of a list with no header: a speaker and a path on each line, in either order."""
+    lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip(" \t,;")]
+    lines = [(number, line) for number, line in lines if not line.startswith("#")]
+    if not lines or is_json(text):
+        return []
+    for separator in (*SEPARATORS, " "):
+        sounds = [_is_audio(cell) for cell in split_line(lines[0][1][:10_000], separator) if cell]
+        if sounds in ([True, False], [False, True]):
+            break
+    else:
+        return []
+    columns, rows = _REQUIRED if sounds[0] else _REQUIRED[::-1], []
+    for number, line in lines:
+        if len(cells := [cell for cell in split_line(line, separator) if cell]) != 2:
+            raise UserError(f"Line {number} of '{path}' must hold a {' and a '.join(columns)}.")
+        rows.append((number, dict(zip(columns, cells, strict=True))))
+    _refuse_other_labels(path, [row for _, row in rows])
+    notice(f"'{path}' has no header, so '{rows[0][1]['speaker']}' is taken as a speaker.")
+    return rows
+
+
+def _is_audio(cell: str) -> bool:
+    return os.path.splitext(cell)[1].lower() in SUFFIXES
+
+
+def _refuse_other_labels(path: Path, rows: Sequence[Row]) -> None:
+    """A wav.scp has an id beside each path, and VoxCeleb's iden_split.txt the number of a set."""
+    labels = {row["speaker"] for row in rows}
+    in_paths = {found for row in rows for found in re.findall(r"\b(id\d{5})/", row["path"])}
+    if len(labels) == len(rows) or len(labels) < len(in_paths):
+        raise UserError(
+            f"'{path}' has no header, and values such as '{rows[0]['speaker']}' do not look like "
+            "speakers. If they are, add a first line that names the columns: path and speaker."
+        )
 
 
 def manifest_text(frame: InlineManifest) -> str:
     """A data frame's manifest as CSV that can lie in any folder, with the same ids."""
-    clips = read_manifest(frame.folder / "data frame", frame.text).clips
-    rows = [
-        {"id": clip.id, "path": clip.audio.path, "speaker": clip.speaker, **clip.labels}
-        | (
-            {"start": clip.audio.start, "end": clip.audio.end}
-            if clip.audio.start or clip.audio.end
-            else {}
-        )
-        for clip in clips
-    ]
+    rows = [_row(clip) for clip in read_manifest(frame.folder / "data frame", frame.text).clips]
     text = io.StringIO()
     table = csv.DictWriter(text, list(dict.fromkeys(name for row in rows for name in row)))
     table.writeheader()
     table.writerows(rows)
     return text.getvalue()
+
+
+def _row(clip: Clip) -> dict[str, object]:
+    audio = clip.audio
+    row: dict[str, object] = {"id": clip.id, "path": audio.path, "speaker": clip.speaker}
+    row |= clip.labels
+    if audio.spans:
+        row["vad"] = json.dumps(audio.spans)
+    elif audio.start or audio.end:
+        row |= {"start": audio.start, "end": audio.end}
+    if audio.mix or audio.channel is not None:
+        row["audio_channel"] = "mix" if audio.channel is None else audio.channel + 1
+    return row

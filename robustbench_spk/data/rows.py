@@ -1,6 +1,7 @@
 """From rows of text to a corpus: the one place where labels are tidied and checked."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from robustbench_spk.core.errors import UserError, some, suggest
 from robustbench_spk.core.records import AudioRef, Clip, Corpus
+from robustbench_spk.core.spelling import outline, printable, visible
 from robustbench_spk.data.text_tables import Row, column_name
 
 _GENDERS = {
@@ -16,6 +18,12 @@ _GENDERS = {
     **dict.fromkeys(["f", "female", "woman", "female_feminine"], "f"),
     **dict.fromkeys(["na", "n/a", "nan", "null", "none", "u", "unknown", "?", "-"], ""),
 }
+_SESSIONS = (
+    re.compile(r"(^|/)id\d{5}/(?P<session>[^/]+)/\d{5}\.\w+$"),  # VoxCeleb's video, in a path
+    re.compile(r"^id\d{5}-(?P<session>[\w-]{11})-\d{5}(-\d+)?$"),  # and in Kaldi's or lhotse's id.
+    re.compile(r"id\d{5}[-/](?P<session>[a-z_]+-\d\d)-\d{3}\.\w+$"),  # CN-Celeb's video.
+    re.compile(r"/(\d+)/(\d+)/(?P<session>\1-\2)-\d+\.\w+$"),  # LibriSpeech's chapter.
+)
 
 
 def seconds(text: str, where: str) -> float:
@@ -28,14 +36,27 @@ def seconds(text: str, where: str) -> float:
     return value
 
 
-def make_clip(clip_id: str, audio: AudioRef, speaker: str, labels: Row) -> Clip:
-    tidy = dict(labels)
+def make_clip(
+    clip_id: str, audio: AudioRef, speaker: str, labels: Row, recording: str = ""
+) -> Clip:
+    """With no session among the labels, a known corpus's names give it, or else the recording."""
+    audio = replace(audio, path=Path(os.path.abspath(audio.path)))
+    tidy = {column: visible(value) for column, value in labels.items()}
+    if not tidy.get("session"):
+        tidy["session"] = _session_in(audio.path.as_posix(), clip_id, recording) or recording
     if gender := tidy.get("gender", "").lower():
         tidy["gender"] = _GENDERS.get(gender, gender)
     if language := tidy.get("language"):
         tidy["language"] = language.lower()
-    audio = replace(audio, path=Path(os.path.abspath(audio.path)))
-    return Clip(clip_id, audio, speaker, {key: value for key, value in tidy.items() if value})
+    if not (name := visible(speaker)):
+        raise UserError(f"The speaker of '{clip_id}' is only invisible characters. Fill it in.")
+    known = {column: value for column, value in tidy.items() if value}
+    return Clip(printable(clip_id), audio, name, known)
+
+
+def _session_in(*names: str) -> str:
+    found = (pattern.search(name) for name in names for pattern in _SESSIONS)
+    return next((printable(match["session"]) for match in found if match), "")
 
 
 def make_corpus(source: Path, clips: Sequence[Clip]) -> Corpus:
@@ -45,14 +66,15 @@ def make_corpus(source: Path, clips: Sequence[Clip]) -> Corpus:
         raise UserError(f"'{source}' lists {some(twice)} more than once. Give each clip one row.")
     spellings = defaultdict(set)
     for clip in clips:
-        spellings[clip.speaker.casefold()].add(clip.speaker)
+        spellings[outline(clip.speaker)].add(clip.speaker)
     for names in spellings.values():
         if len(names) > 1:
             raise UserError(
-                f"In '{source}', the speakers {some(sorted(names))} differ only in letter case. "
-                "Spell one speaker one way, and give different speakers different names."
+                f"In '{source}', the speakers {some(sorted(names))} differ only in letter case, or "
+                "in characters that look alike. Spell one speaker one way, and give different "
+                "speakers different names."
             )
-    return Corpus("/".join(Path(os.path.abspath(source)).parts[-2:]), tuple(clips))
+    return Corpus(printable("/".join(Path(os.path.abspath(source)).parts[-2:])), tuple(clips))
 
 
 def filtered(corpus: Corpus, conditions: Iterable[str]) -> Corpus:
@@ -65,7 +87,7 @@ def filtered(corpus: Corpus, conditions: Iterable[str]) -> Corpus:
             raise UserError(f"The filter '{condition}' must read COLUMN=VALUE, as in gender=f.")
         if (column := column_name(name)) not in columns:
             raise UserError(f"'{corpus.name}' has no column '{column}'.{suggest(column, columns)}")
-        patterns = [pattern.strip().lower() for pattern in wanted.split(",")]
+        patterns = [visible(pattern).lower() for pattern in wanted.split(",")]
         values = sorted({clip.label(column) for clip in clips})
         matches = {v for v in values if any(fnmatchcase(v.lower(), p) for p in patterns)}
         clips = [c for c in clips if (c.label(column) in matches) != name.rstrip().endswith("!")]

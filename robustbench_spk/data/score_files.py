@@ -1,6 +1,7 @@
 """Read score files, and join them to trials by name."""
 
 import math
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,7 +10,11 @@ import numpy as np
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.progress import notice
 from robustbench_spk.core.records import Floats, Indices
-from robustbench_spk.data.pair_files import PairList, ValueKind, read_pairs
+from robustbench_spk.core.spelling import visible
+from robustbench_spk.data.pair_files import PairList, read_pairs
+from robustbench_spk.data.pair_layouts import ValueKind
+from robustbench_spk.data.speaker_inference import find_speakers
+from robustbench_spk.dsp.audio import SUFFIXES
 
 # Extractors that pad their batches give one trial slightly different scores.
 _SAME_SCORE = 1e-5
@@ -25,16 +30,36 @@ def _score(cell: str) -> float:
 
 _SCORE = ValueKind(
     "score file",
-    ("score", "scores", "llr", "sc", "similarity", "cosine"),
-    "a score (a finite number, or -inf for a failure), first or last",
+    ("score", "scores", "llr", "sc", "similarity", "cosine", "asv_score"),
+    "a score (a finite number, or -inf for a failure)",
     _score,
-    wider_layouts=((0, 1, 2, 4), (0, 1, 3, 4), (1, 2, 3, 4)),  # Toolkits add the label.
 )
 
 
-def read_scores(path: Path, trials: PairList, clip_of: Callable[[str], object] = str) -> Floats:
+def read_scored_pairs(path: Path) -> PairList:
+    return read_pairs(path, _SCORE)
+
+
+def read_scores(
+    path: Path, trials: PairList, clip_of: Callable[[str], object] | None = None
+) -> Floats:
     """One score for each trial, in the trials' order. Names with equal `clip_of` are the same."""
-    scored = read_pairs(path, _SCORE)
+    return joined(path, read_scored_pairs(path), trials, clip_of)
+
+
+def _bare(name: str) -> str:
+    """A name without its audio extension, which toolkits leave out or change."""
+    stem, suffix = os.path.splitext(name := visible(name).replace("\\", "/"))
+    return (stem if suffix.lower() in SUFFIXES else name).removeprefix("./")
+
+
+def joined(
+    path: Path, scored: PairList, trials: PairList, clip_of: Callable[[str], object] | None = None
+) -> Floats:
+    """The scores that were read from `path`, in the trials' order."""
+    if clip_of is None:
+        sides = (trials.enrol_names, trials.test_names)
+        clip_of = _bare if all(len(set(map(_bare, own))) == len(own) for own in sides) else str
     enrol = _positions(scored.enrol_names, trials.enrol_names, clip_of)[scored.enrol]
     test = _positions(scored.test_names, trials.test_names, clip_of)[scored.test]
     width = len(trials.test_names)
@@ -59,29 +84,11 @@ def read_scores(path: Path, trials: PairList, clip_of: Callable[[str], object] =
     return values[at]
 
 
-def _positions(names: list[str], among: list[str], key: Callable[[str], object] = str) -> Indices:
+def _positions(names: list[str], among: list[str], key: Callable[[str], object]) -> Indices:
     position = {key(name): index for index, name in enumerate(among)}
     return np.array([position.get(key(name), -1) for name in names], dtype=np.int64)
 
 
 def infer_speakers(trials: PairList) -> tuple[Indices, Indices]:
-    """The speaker on each side of each trial, where no manifest says so.
-
-    A name's first folder or prefix is its speaker if that agrees with every label. Otherwise
-    clips linked by target trials are one speaker.
-    """
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    names = sorted({*trials.enrol_names, *trials.test_names})
-    one = _positions(trials.enrol_names, names)[trials.enrol]
-    other = _positions(trials.test_names, names)[trials.test]
-    target = trials.values == 1
-    for mark in "/-_":
-        speaker = np.unique([name.split(mark)[0] for name in names], return_inverse=True)[1]
-        if np.array_equal(speaker[one] == speaker[other], target):
-            break
-    else:
-        links = coo_array((np.ones(target.sum()), (one[target], other[target])), (len(names),) * 2)
-        speaker = connected_components(links, directed=False)[1]
-    return speaker[one], speaker[other]
+    """The speaker, or else the group of linked clips, on each side of each trial."""
+    return find_speakers(trials)[:2]

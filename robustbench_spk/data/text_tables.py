@@ -1,13 +1,16 @@
 """Tables with a header, as spreadsheets and people save them."""
 
 import csv
+import gzip
 import io
 import json
 import re
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from robustbench_spk.core.errors import UserError, some
+from robustbench_spk.core.errors import UserError, existing, reason, some
+from robustbench_spk.core.text import MAX_TEXT_BYTES, read_text
 
 Row = dict[str, str]
 Synonyms = Mapping[str, Sequence[str]]
@@ -15,6 +18,36 @@ Synonyms = Mapping[str, Sequence[str]]
 SEPARATORS = ("\t", ";", ",", "|")
 _HEADER_WITHIN = 50
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")  # How a spreadsheet is told that a cell is text.
+
+
+class MissingColumns(UserError):
+    """A table has no header with the columns that were asked for."""
+
+
+def manifest_content(path: Path) -> str:
+    """A manifest as text, whatever its extension: gzip is unpacked, and Parquet becomes JSON."""
+    start = b""
+    if (path := existing(path, "manifest")).is_file():
+        with path.open("rb") as raw:
+            start = raw.read(4)
+    try:
+        if start == b"PAR1":
+            import pandas as pd
+
+            return pd.read_parquet(path).to_json(orient="records", lines=True)
+        if not start.startswith(b"\x1f\x8b"):
+            return read_text(path, "manifest")
+        with gzip.open(path, "rt", encoding="utf-8-sig") as file:
+            text = file.read(MAX_TEXT_BYTES)
+            if file.read(1):
+                raise UserError(f"'{path}' unpacks to more than {MAX_TEXT_BYTES >> 20} MB.")
+            return text
+    except (gzip.BadGzipFile, zlib.error, EOFError, ValueError, OverflowError) as error:
+        raise UserError(f"'{path}' cannot be unpacked ({reason(error)}).") from error
+
+
+def is_json(text: str) -> bool:
+    return bool(re.match(r'\s*(\[\s*)?\{\s*["}]', text))
 
 
 def column_name(cell: str) -> str:
@@ -61,7 +94,7 @@ def read_table(
                 return _rows(path, text, index + 1, separator, header)
     first = next((line for line in lines if line.strip()), "")
     hints = "; ".join(f"'{name}' (or {', '.join(synonyms[name][:4])})" for name in required)
-    raise UserError(
+    raise MissingColumns(
         f"The {what} '{path}' has no header row with the columns {hints}. "
         f"It starts with: {first[:120]!r}"
     )

@@ -1,4 +1,4 @@
-"""Corpora that are folder trees: a folder per speaker, VoxCeleb and LibriSpeech."""
+"""Corpora that are folder trees: a folder per speaker, VoxCeleb, CN-Celeb and LibriSpeech."""
 
 import os
 import re
@@ -13,6 +13,7 @@ from robustbench_spk.data.text_tables import Row, read_table
 from robustbench_spk.dsp.audio import audio_files
 
 _VOXCELEB = {"speaker": ("voxceleb1_id", "voxceleb2_id"), "gender": ("sex",)}
+_CN_CELEB = re.compile(r"id\d{5}-(enroll|[a-z_]+-\d+-\d+)")
 _GROUPINGS = re.compile(r"train|dev|test|eval|valid(ation)?|enroll?|(fe)?male|clean|dr[1-8]", re.I)
 
 
@@ -27,6 +28,8 @@ def read_tree(folder: Path) -> Corpus:
         return make_corpus(folder, _librispeech(folder, files))
     if all(re.fullmatch(r"id\d{5}", file.parent.parent.name) for file in files):
         return make_corpus(folder, _voxceleb(folder, files))
+    if all(_CN_CELEB.fullmatch(file.stem) for file in files):
+        return make_corpus(folder, _cn_celeb(files))
     return make_corpus(folder, _folder_per_speaker(folder, files))
 
 
@@ -73,6 +76,17 @@ def _voxceleb(folder: Path, files: list[Path]) -> list[Clip]:
         speaker, video, _ = parts = file.parts[-3:]
         labels = {"session": video, **speakers.get(speaker, {})}
         clips.append(make_clip("/".join(parts), AudioRef(file), speaker, labels))
+    return clips
+
+
+def _cn_celeb(files: list[Path]) -> list[Clip]:
+    """Its `eval` folder, where a file's name starts with the speaker."""
+    clips = []
+    for file in files:
+        speaker, genre, *_ = file.stem.split("-")
+        # An enrolment is joined from several videos, and is a session of its own.
+        labels = {"session": genre} if genre == "enroll" else {"genre": genre}
+        clips.append(make_clip(file.stem, AudioRef(file), speaker, labels))
     return clips
 
 

@@ -22,6 +22,7 @@ def make_trials(corpus: Corpus, digests: Sequence[str], seed: int, limit: int) -
     Targets cross sessions where the speaker has several; non-targets are gender-matched. Clips
     with the same content hash count as one clip.
     """
+    _refuse_unlabelled(corpus)
     speaker = corpus.speaker_index
     content = np.unique(digests, return_inverse=True)[1]
     session = _codes(corpus, "session")
@@ -73,6 +74,15 @@ def make_trials(corpus: Corpus, digests: Sequence[str], seed: int, limit: int) -
     )
 
 
+def _refuse_unlabelled(corpus: Corpus) -> None:
+    """Two such clips may be one person's, and would make a non-target trial."""
+    if (count := corpus.unlabelled.sum()) > 1:
+        raise UserError(
+            f"No trials can be made from '{corpus.name}': {count} clips have their own id as their "
+            "speaker, so their speakers are unknown. Give --trials, or name the speakers."
+        )
+
+
 def _codes(corpus: Corpus, column: str) -> Indices:
     """A number for each clip's label; 0 where it has none."""
     return np.unique(["", *(c.label(column) for c in corpus.clips)], return_inverse=True)[1][1:]
@@ -98,6 +108,7 @@ def make_enrolment_trials(
 
     Each speaker's clips are dealt into enrolments, session by session. Every clip is a test.
     """
+    _refuse_unlabelled(corpus)
     speaker, gender = corpus.speaker_index, _codes(corpus, "gender")
     session, rng = _codes(corpus, "session"), generator("trials", seed)
     distinct = np.sort(np.unique(digests, return_index=True)[1])

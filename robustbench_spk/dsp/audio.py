@@ -1,29 +1,22 @@
-"""Decode any audio file to mono float32 at the working rate of 16 kHz."""
+"""Read any audio file as mono float32 at the working rate of 16 kHz, and write WAV files."""
 
 import glob
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
-import soundfile
 import soxr
 
 from robustbench_spk.core.files import atomic
 from robustbench_spk.core.records import SAMPLE_RATE, AudioRef, Samples
+from robustbench_spk.dsp.decoding import UnusableAudio, decode
 
-MAX_SECONDS = 1800
 SUFFIXES = frozenset(
     {".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".sph", ".aif", ".aiff"}
-    | {".webm", ".mka", ".mp4", ".3gp", ".amr", ".wma", ".au", ".caf", ".w64"}
+    | {".webm", ".mka", ".mp4", ".3gp", ".amr", ".wma", ".au", ".caf", ".w64", ".rf64", ".aifc"}
+    | {".wv", ".ape", ".tta", ".shn", ".ac3", ".mp2", ".spx", ".gsm", ".g722", ".awb", ".nist"}
+    | {".wv1", ".wv2", ".m4b", ".3gpp", ".3ga", ".mkv", ".mov", ".avi", ".flv", ".mpg", ".wmv"}
 )
-# FFmpeg also opens playlists, which can point at other files and at the network.
-_CONTAINERS = "mov,aac,mp3,ogg,matroska,nistsphere,wav,flac,amr,asf"
-# Kaldi's own tolerance for a segment that ends after its recording.
-_OVERSHOOT_SECONDS = 0.5
-
-
-class UnusableAudio(Exception):
-    """The message completes the sentence "This file is ..."."""
+_FULL_SCALE = 32768
 
 
 def audio_files(folder: Path) -> list[Path]:
@@ -41,75 +34,41 @@ def read(ref: AudioRef) -> Samples:
 
 
 def read_native(ref: AudioRef) -> tuple[Samples, int]:
-    """Mono samples at the file's own rate. The format is told by content, not by extension."""
-    try:
-        sound = soundfile.SoundFile(ref.path)
-    except (soundfile.LibsndfileError, TypeError):  # The latter for names that end in .raw.
-        decoded = None
-    else:
-        # libsndfile guesses the length of an MP3 without a Xing header, and stops there.
-        with sound:
-            decoded = None if sound.format in ("MP3", "RAW") else _read_with_sndfile(sound, ref)
-    if decoded is None:
-        with ref.path.open("rb") as file:
-            decoded = _read_with_ffmpeg(file, ref)
-    frames, rate = decoded
+    """Mono samples at the file's own rate."""
+    frames, rate = read_channels(ref)
+    return frames.mean(axis=1), rate
+
+
+def read_channels(ref: AudioRef) -> tuple[Samples, int]:
+    """Samples (frames, channels) at the file's own rate: the named channel, or else all."""
+    frames, rate = decode(ref)
+    if ref.spans:
+        first = round(ref.start * rate)
+        frames = np.concatenate(
+            [frames[round(a * rate) - first : round(b * rate) - first] for a, b in ref.spans]
+        )
     if ref.channel is None:
-        return frames.mean(axis=1), rate
+        return frames, rate
     if not 0 <= ref.channel < frames.shape[1]:
-        raise UnusableAudio(f"without the channel asked for (it has {frames.shape[1]})")
-    return np.ascontiguousarray(frames[:, ref.channel]), rate
+        raise UnusableAudio(f"without channel {ref.channel + 1} (it has {frames.shape[1]})")
+    return frames[:, [ref.channel]], rate
 
 
 def write_wav(path: Path, samples: Samples) -> None:
     """32-bit float, so that nothing clips and quiet speech keeps its SNR."""
+    _write(path, samples.astype(np.float32))
+
+
+def write_pcm16(path: Path, samples: Samples) -> float:
+    """16-bit integers. A clip that would clip is turned down; returns that gain, or else 1."""
+    scaled = samples.astype(np.float64) * _FULL_SCALE
+    gain = 1 / max(1.0, scaled.max() / (_FULL_SCALE - 1), -scaled.min() / _FULL_SCALE)
+    _write(path, np.rint(gain * scaled).astype(np.int16))
+    return float(gain)
+
+
+def _write(path: Path, samples: np.ndarray) -> None:
     from scipy.io import wavfile  # libsndfile would stamp the file with the time.
 
     with atomic(path) as partial:
-        wavfile.write(partial, SAMPLE_RATE, samples.astype(np.float32))
-
-
-def _span(ref: AudioRef, rate: int, n_frames: int) -> tuple[int, int]:
-    if (ref.end or ref.start) > n_frames / rate + _OVERSHOOT_SECONDS:
-        raise UnusableAudio(f"shorter ({n_frames / rate:.2f} s) than its segment")
-    stop = n_frames if ref.end is None else min(round(ref.end * rate), n_frames)
-    start = min(round(ref.start * rate), stop)
-    _check_length((stop - start) / rate)
-    return start, stop
-
-
-def _check_length(seconds: float) -> None:
-    if seconds > MAX_SECONDS:
-        raise UnusableAudio(f"longer than the limit of {MAX_SECONDS // 60} minutes; cut it up")
-
-
-def _read_with_sndfile(sound: soundfile.SoundFile, ref: AudioRef) -> tuple[Samples, int]:
-    start, stop = _span(ref, sound.samplerate, sound.frames)
-    try:
-        if start:
-            sound.seek(start)
-        return sound.read(stop - start, dtype="float32", always_2d=True), sound.samplerate
-    except soundfile.LibsndfileError as error:
-        raise UnusableAudio(f"corrupt ({error.error_string})") from error
-
-
-def _read_with_ffmpeg(file: BinaryIO, ref: AudioRef) -> tuple[Samples, int]:
-    import av
-
-    pieces, seconds = [], 0.0
-    try:
-        with av.open(file, "r", options={"format_whitelist": _CONTAINERS}) as container:
-            stream = container.streams.audio[0]
-            to_float = av.AudioResampler(format="fltp")
-            for frame in container.decode(stream):
-                pieces += [piece.to_ndarray() for piece in to_float.resample(frame)]
-                seconds += frame.samples / frame.sample_rate
-                if ref.end is not None and seconds > ref.end:
-                    break
-                _check_length(seconds - ref.start)
-            rate = stream.sample_rate
-        frames = np.concatenate(pieces, axis=1, dtype=np.float32).T
-    except (av.FFmpegError, IndexError, ValueError, OSError) as error:
-        raise UnusableAudio("corrupt, or not audio") from error
-    start, stop = _span(ref, rate, len(frames))
-    return frames[start:stop], rate
+        wavfile.write(partial, SAMPLE_RATE, samples)

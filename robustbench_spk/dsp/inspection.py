@@ -3,20 +3,28 @@
 import json
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from robustbench_spk.core.errors import UserError
-from robustbench_spk.core.fingerprints import changed_meanwhile, file_fingerprint, fingerprint
+from robustbench_spk.core.fingerprints import (
+    array_fingerprint,
+    changed_meanwhile,
+    file_fingerprint,
+    fingerprint,
+)
 from robustbench_spk.core.progress import cores, track
 from robustbench_spk.core.records import SAMPLE_RATE, AudioRef, Samples
 from robustbench_spk.core.store import Store
-from robustbench_spk.dsp.audio import UnusableAudio, read_native, resample
+from robustbench_spk.dsp.audio import read_channels, read_native, resample
+from robustbench_spk.dsp.channels import mixing_fault, with_channel
+from robustbench_spk.dsp.copies import sketch
+from robustbench_spk.dsp.decoding import UnusableAudio
 
-_VERSION = 1
+_VERSION = 2
 # Lossy codecs decode digital silence to about 1e-34; one step of 24-bit audio is 1e-7.
 _SILENCE = 1e-10
 _CHUNK = 256
@@ -24,12 +32,20 @@ _CHUNK = 256
 
 @dataclass(frozen=True)
 class AudioFacts:
-    """`problem` is empty for usable audio."""
+    """What a stretch of a file holds. `problem` is empty for usable audio.
+
+    `digest` is a hash of the file's bytes and the stretch, and `samples_digest` one of the decoded
+    samples. `mixing_fault` completes "Its channels ...", where their mean would mislead.
+    """
 
     digest: str = ""
     seconds: float = 0.0
     rate: int = 0
     problem: str = ""
+    channels: int = 0
+    mixing_fault: str = ""
+    samples_digest: str = ""
+    sketch: str = ""
 
 
 def inspect_audio(refs: Sequence[AudioRef], store: Store) -> list[AudioFacts]:
@@ -52,6 +68,34 @@ def inspect_audio(refs: Sequence[AudioRef], store: Store) -> list[AudioFacts]:
             store.put({key: json.dumps(astuple(known[key])).encode() for key in new})
             facts += [known.get(key, found) for key, found in zip(keys, hashed, strict=True)]
     return facts
+
+
+def inspect_speech(
+    refs: Sequence[AudioRef], store: Store, channel: str | None = None
+) -> tuple[list[AudioRef], list[AudioFacts]]:
+    """The audio with `channel` chosen where a file has several and none is named, and its facts.
+
+    Channels that cancel or are unrelated are a problem until the user chooses.
+    """
+    if channel:
+        with_channel(AudioRef(Path()), channel, "--channel")  # Refuses a typo before the work.
+    refs, facts = list(refs), inspect_audio(refs, store)
+    several = [at for at, found in enumerate(facts) if found.channels > 1 and not refs[at].mix]
+    if channel:
+        for at in several:
+            refs[at] = with_channel(refs[at], channel, "--channel")
+        for at, found in zip(
+            several, inspect_audio([refs[at] for at in several], store), strict=True
+        ):
+            facts[at] = found
+        return refs, facts
+    for at in (at for at in several if facts[at].mixing_fault):
+        problem = (
+            f"its {facts[at].channels} channels {facts[at].mixing_fault}; pick one with "
+            "--channel N (from 1, or mix), or in a manifest's column 'audio_channel'"
+        )
+        facts[at] = replace(facts[at], problem=problem)
+    return refs, facts
 
 
 def read_checked(ref: AudioRef, digest: str) -> tuple[Samples, int]:
@@ -84,7 +128,8 @@ def _hashed(ref: AudioRef, digest_of: Callable[[Path], str]) -> AudioFacts:
     try:
         if not ref.path.is_file():
             return AudioFacts(problem="missing")
-        return AudioFacts(fingerprint(digest_of(ref.path), ref.start, ref.end, ref.channel))
+        stretch = (ref.start, ref.end, ref.channel, *ref.spans)
+        return AudioFacts(fingerprint(digest_of(ref.path), *stretch))
     except OSError as error:
         return AudioFacts(problem=f"unreadable ({error.strerror})")
 
@@ -93,16 +138,26 @@ def _decoded(ref: AudioRef, digest: str) -> AudioFacts:
     try:
         if ref.path.stat().st_size == 0:
             raise UnusableAudio("empty")
-        samples, rate = read_native(ref)
-        if len(samples) == 0:
-            raise UnusableAudio("empty")
-        if not np.isfinite(samples).all():
-            raise UnusableAudio("corrupt (holds NaN or infinite samples)")
-        if np.ptp(samples) < _SILENCE:
-            raise UnusableAudio("silent")
+        facts = _facts_of(*read_channels(ref), digest)
     except UnusableAudio as error:
         facts = AudioFacts(digest, problem=str(error))
-    else:
-        facts = AudioFacts(digest, len(samples) / rate, rate)
     check_audio_unchanged(ref, digest)
     return facts
+
+
+def _facts_of(frames: Samples, rate: int, digest: str) -> AudioFacts:
+    if len(frames) == 0:
+        raise UnusableAudio("empty")
+    if not np.isfinite(frames).all():
+        raise UnusableAudio("corrupt (holds NaN or infinite samples)")
+    samples = frames.mean(axis=1)
+    return AudioFacts(
+        digest,
+        len(samples) / rate,
+        rate,
+        problem="silent" if np.ptp(samples) < _SILENCE else "",
+        channels=frames.shape[1],
+        mixing_fault=mixing_fault(frames, rate),
+        samples_digest=fingerprint(array_fingerprint([samples]), rate),
+        sketch=sketch(samples, rate),
+    )

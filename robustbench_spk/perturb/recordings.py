@@ -1,7 +1,7 @@
 """Pools of recordings, ordered, split and drawn from by content, so that names do not matter."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
@@ -10,8 +10,11 @@ import numpy as np
 from robustbench_spk.core.errors import UserError, existing, some
 from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.records import AudioRef, Indices, Samples
+from robustbench_spk.core.spelling import printable
 from robustbench_spk.dsp.audio import audio_files
-from robustbench_spk.dsp.inspection import inspect_audio, read_checked, refuse_unusable
+from robustbench_spk.dsp.channels import CANCEL
+from robustbench_spk.dsp.copies import first_copies
+from robustbench_spk.dsp.inspection import AudioFacts, inspect_audio, read_checked, refuse_unusable
 from robustbench_spk.perturb.base import Resources
 from robustbench_spk.perturb.profiles import Profile
 
@@ -95,18 +98,20 @@ class Pool:
         split: bool | None = None,
     ) -> "Pool":
         """The usable recordings among these that belong to the role. Copies count once."""
-        facts = inspect_audio(refs, resources.store)
+        refs, facts = _inspected(refs, resources)
         if not resources.skip_unusable or all(found.problem for found in facts):
             refuse_unusable(refs, facts, "Repair them, or leave them out with --skip-unusable.")
         unique, unusable = {}, []
-        for name, ref, found in zip(names, refs, facts, strict=True):
+        for name, ref, found in zip(map(printable, names), refs, facts, strict=True):
             if found.problem:
                 unusable.append(name)
             else:
                 unique[found.digest] = Recording(name, ref, found.digest, found.seconds)
-        ordered = [unique[digest] for digest in sorted(unique)]
+        ordered = _without_copies(unique, {found.digest: found for found in facts})
         share = _share(ordered, resources, split)
         notes = [f"unusable recordings are left out: {some(unusable)}"] if unusable else []
+        if copies := len(unique) - len(ordered):
+            notes.append(f"{copies} copies in another format or at another rate are left out")
         if len(share) < len(ordered):
             notes.append(
                 f"the test hears {len(share)} of {len(ordered)} recordings, and the others are "
@@ -127,6 +132,31 @@ class Pool:
         names = [path.relative_to(root).as_posix() for path in paths]
         refs = [AudioRef(path, channel=channel) for path in paths]
         return cls.of(names, refs, resources, profile.split)
+
+
+def _inspected(
+    refs: Sequence[AudioRef], resources: Resources
+) -> tuple[list[AudioRef], list[AudioFacts]]:
+    """Noise may differ between channels. Only where their mix cancels is the first one read."""
+    refs, facts = list(refs), inspect_audio(refs, resources.store)
+    for at in [at for at, found in enumerate(facts) if found.mixing_fault == CANCEL]:
+        refs[at] = replace(refs[at], channel=0)
+        (facts[at],) = inspect_audio([refs[at]], resources.store)
+    return refs, facts
+
+
+def _without_copies(
+    recordings: dict[str, Recording], facts: dict[str, AudioFacts]
+) -> list[Recording]:
+    """By digest. Of copies, which would land on both sides of a split, the highest rate stays."""
+    by_rate = sorted(recordings, key=lambda digest: (-facts[digest].rate, digest))
+    distinct = list({facts[digest].samples_digest: digest for digest in by_rate}.values())
+    firsts = first_copies(
+        [facts[digest].sketch for digest in distinct],
+        [facts[digest].seconds for digest in distinct],
+        [(recordings[digest].audio.path.suffix.lower(), facts[digest].rate) for digest in distinct],
+    )
+    return [recordings[digest] for digest in sorted({distinct[first] for first in firsts})]
 
 
 def _share(ordered: list[Recording], resources: Resources, split: bool | None) -> list[Recording]:

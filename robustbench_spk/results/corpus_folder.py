@@ -47,7 +47,7 @@ def file_names(corpus: Corpus) -> dict[str, str]:
 
 
 def describe(folder: Path, corpus: Corpus, files: dict[str, str], keys: dict[str, str]) -> None:
-    """Write the manifest, Kaldi's tables and the index. `keys` holds each clip's content key."""
+    """Write the manifest and the index. `keys` holds each clip's content key."""
     clips = corpus.clips
     rows = [
         {"id": clip.id, "path": files[clip.id], "speaker": clip.speaker}
@@ -55,11 +55,26 @@ def describe(folder: Path, corpus: Corpus, files: dict[str, str], keys: dict[str
         for clip in clips
     ]
     write_csv(folder / "manifest.csv", pd.DataFrame(rows))
+    originals = {clip.id: "/".join(clip.audio.path.parts[-4:]) for clip in clips}
+    AudioIndex(keys, originals).write(folder)
+
+
+def pcm16_folder(folder: Path) -> Path:
+    """Where a condition's audio lies once more as 16-bit WAV, the only kind that Kaldi reads."""
+    return folder.parent / "pcm16" / folder.name
+
+
+def write_kaldi(
+    folder: Path, corpus: Corpus, files: dict[str, str], gains: dict[str, float]
+) -> None:
+    """Write Kaldi's tables. `gains` holds the factor that kept each 16-bit copy from clipping."""
+    clips, copies = corpus.clips, pcm16_folder(folder).absolute()
     utterances = defaultdict(list)
     for clip in clips:
         utterances[clip.speaker].append(as_key(clip.id))
     tables = {
-        "wav.scp": {clip.id: str((folder / files[clip.id]).absolute()) for clip in clips},
+        "wav.scp": {clip.id: str(copies / files[clip.id]) for clip in clips},
+        "utt2gain": {clip.id: f"{gains[clip.id]:.6g}" for clip in clips},
         "utt2spk": {clip.id: as_key(clip.speaker) for clip in clips},
         "spk2utt": {speaker: " ".join(sorted(own)) for speaker, own in utterances.items()},
     }
@@ -67,8 +82,6 @@ def describe(folder: Path, corpus: Corpus, files: dict[str, str], keys: dict[str
         tables["spk2gender"] = {clip.speaker: clip.label("gender") for clip in clips}
     for name, table in tables.items():
         write_text(folder / name, "".join(sorted(f"{as_key(k)} {v}\n" for k, v in table.items())))
-    originals = {clip.id: "/".join(clip.audio.path.parts[-4:]) for clip in clips}
-    AudioIndex(keys, originals).write(folder)
 
 
 def write_trials(out: Path, prefix: str, corpus: Corpus, trials: Trials, mapped: bool) -> None:

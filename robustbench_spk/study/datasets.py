@@ -15,27 +15,38 @@ from robustbench_spk.core.store import Store
 from robustbench_spk.data.corpora import load_corpus
 from robustbench_spk.data.dataset import Dataset, checked
 from robustbench_spk.data.rows import filtered
-from robustbench_spk.data.trial_lists import load_trials
+from robustbench_spk.data.trial_lists import read_trial_list, tied
 from robustbench_spk.models.model import Subject
 
 _File = str | os.PathLike[str] | None
 
 
-def load(source: Any, store: Store, skip: bool) -> Dataset:
-    """The data set that a path or a data frame holds. `skip` leaves unusable clips out."""
-    return checked(load_corpus(source, store.folder), store, skip)
+def load(source: Any, store: Store, skip: bool, channel: str | None = None) -> Dataset:
+    """The data set that a path or a data frame holds.
+
+    `skip` leaves unusable clips out, and `channel` is the one to read where a file has several.
+    """
+    return checked(load_corpus(source, store.folder), store, skip, channel)
 
 
 def evaluation_set(
-    source: Any, trial_list: _File, enrolment_map: _File, store: Store, skip: bool
+    source: Any,
+    trial_list: _File,
+    enrolment_map: _File,
+    store: Store,
+    skip: bool,
+    channel: str | None = None,
 ) -> tuple[Dataset, Trials | None]:
     """A data set and its listed trials. With a list, the data set is the clips that it uses."""
     corpus = load_corpus(source, store.folder)
     if trial_list is None:
-        return checked(corpus, store, skip), None
-    trials = load_trials(Path(trial_list), corpus, Path(enrolment_map) if enrolment_map else None)
+        return checked(corpus, store, skip, channel), None
+    path, members = Path(trial_list), Path(enrolment_map) if enrolment_map else None
+    trials, corpus = tied(path, read_trial_list(path), corpus, members)
     used = {*trials.enrolled_clips, *trials.test_clips.tolist()}
-    data = checked(Corpus(corpus.name, tuple(corpus.clips[clip] for clip in used)), store, skip)
+    data = checked(
+        Corpus(corpus.name, tuple(corpus.clips[clip] for clip in used)), store, skip, channel
+    )
     position = {clip.id: index for index, clip in enumerate(data.corpus.clips)}
     moved = np.array([position.get(clip.id, -1) for clip in corpus.clips])
     enrol_clips = [
@@ -49,10 +60,32 @@ def evaluation_set(
         trials = trials.where(kept)
         if trials.target.all() or not trials.target.any():
             raise UserError("Without the unusable clips, no targets or no non-targets are left.")
+    _mention_copies(data, trials)
     return data, trials
 
 
-def training_set(sources: Sequence[Any], where: Sequence[str], store: Store, skip: bool) -> Dataset:
+def _mention_copies(data: Dataset, trials: Trials) -> None:
+    if len(set(data.originals)) == len(data.originals):
+        return
+    pairs = zip(
+        trials.enrol[trials.target], trials.test_clips[trials.test[trials.target]], strict=True
+    )
+    if copies := sum(
+        any(
+            c != test and data.originals[c] == data.originals[test] for c in trials.enrol_clips[own]
+        )
+        for own, test in pairs
+    ):
+        notice(f"{copies} trials test a clip against a copy of itself. They are scored as listed.")
+
+
+def training_set(
+    sources: Sequence[Any],
+    where: Sequence[str],
+    store: Store,
+    skip: bool,
+    channel: str | None = None,
+) -> Dataset:
     """Several corpora as one, with only the rows that meet every filter in `where`."""
     corpora = [load_corpus(source, store.folder) for source in sources]
     clips: dict[str, Clip] = {}
@@ -62,15 +95,16 @@ def training_set(sources: Sequence[Any], where: Sequence[str], store: Store, ski
                 f"Two training sets both have a clip '{clip.id}'. Give them their own ids."
             )
     merged = Corpus(" and ".join(corpus.name for corpus in corpora), tuple(clips.values()))
-    return checked(filtered(merged, where), store, skip)
+    return checked(filtered(merged, where), store, skip, channel)
 
 
 def refuse_overlap(first: Dataset, second: Dataset, roles: str, remedy: str) -> None:
     """Refuse data sets that share a speaker's label, or audio under any name."""
     known = {speaker.casefold() for speaker in second.corpus.speakers}
-    heard = set(second.digests)
+    heard = set(second.samples_digests)
     speakers = [speaker for speaker in first.corpus.speakers if speaker.casefold() in known]
-    _refuse_shared(first, speakers, [digest in heard for digest in first.digests], roles, remedy)
+    copied = [digest in heard for digest in first.samples_digests]
+    _refuse_shared(first, speakers, copied, roles, remedy)
 
 
 def refuse_training_data(model: Subject, data: Dataset, role: str) -> None:

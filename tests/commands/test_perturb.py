@@ -1,4 +1,5 @@
 import shutil
+import wave
 
 import numpy as np
 import pytest
@@ -36,3 +37,34 @@ def test_perturb_can_write_clean_audio_alone(corpus, tmp_path, cli):
     one = corpus.parent / "audio/0/0.wav"
     assert cli("perturb", one, "--stress", "clean", "--out", tmp_path / "one").code == 0
     assert np.array_equal(soundfile.read(tmp_path / "one/clean/0.wav")[0], toys.voice(0, 0))
+
+
+def test_kaldi_gets_16_bit_copies_that_never_clip(tmp_path):
+    manifest = toys.write_corpus(tmp_path / "data", range(2), clips=2)
+    write_perturbed(manifest, tmp_path / "out", stress="noise:white@-20")
+    for name, loud in [("clean", False), ("noise_white_-20", True)]:
+        folder = tmp_path / "out" / name
+        paths, gains = (
+            dict(line.split(maxsplit=1) for line in (folder / table).read_text().splitlines())
+            for table in ("wav.scp", "utt2gain")
+        )
+        for clip, path in paths.items():
+            with wave.open(path) as file:  # It reads integers only, as Kaldi does.
+                assert file.getsampwidth() == 2
+                copy = np.frombuffer(file.readframes(-1), "<i2") / 32768
+            heard = soundfile.read(folder / f"{clip}.wav")[0]
+            assert (np.abs(heard).max() > 1, float(gains[clip]) < 1) == (loud, loud)
+            assert np.allclose(copy, float(gains[clip]) * heard, atol=2e-5, rtol=0)
+
+
+def test_perturb_and_check_take_a_channel(tmp_path, cli):
+    soundfile.write(tmp_path / "call.wav", np.c_[toys.voice(0), toys.voice(1)], toys.RATE, "FLOAT")
+    words = ["perturb", tmp_path / "call.wav", "--stress", "clean", "--out", tmp_path / "out"]
+    assert "pick one with --channel" in cli(*words).err
+    assert cli(*words, "--channel", "2").code == 0
+    assert np.array_equal(soundfile.read(tmp_path / "out/clean/call.wav")[0], toys.voice(1))
+    manifest = toys.saved(tmp_path, "path,speaker\ncall.wav,x\n")
+    assert [cli("check", "--data", manifest, *more).code for more in ([], ["--channel", "1"])] == [
+        1,
+        0,
+    ]

@@ -19,7 +19,7 @@ from robustbench_spk import UserError
 from robustbench_spk.core.records import AudioRef, Clip, Corpus
 from robustbench_spk.data import downloads
 from robustbench_spk.data.corpora import load_corpus
-from robustbench_spk.data.kaldi import decode_only
+from robustbench_spk.data.decoder_commands import decode_only
 from robustbench_spk.data.trial_maker import make_trials
 from robustbench_spk.dsp.audio import read
 
@@ -85,7 +85,6 @@ def test_decoding_commands_are_read_not_run(tmp_path, command, channel):
     [
         ("touch {marker} |", "'touch'"),
         ("sox a.wav -t wav - speed 0.9 |", "'sox'"),
-        ("sox a.wav -r 8000 -t wav - |", "'sox'"),
         ("flac -d a.flac; touch {marker} |", "'flac'"),
     ],
 )

@@ -12,6 +12,7 @@ from robustbench_spk.core.records import AudioRef
 from robustbench_spk.core.store import Store
 from robustbench_spk.dsp import audio
 from robustbench_spk.dsp.audio import read
+from robustbench_spk.dsp.decoding import MAX_SECONDS
 from robustbench_spk.dsp.fbank import FilterBank
 from robustbench_spk.dsp.inspection import inspect_audio
 from robustbench_spk.dsp.levels import active_power, power
@@ -104,7 +105,7 @@ def test_every_kind_of_unusable_file_is_named(tmp_path):
         "fine": voice(1) / 1e5,
     }.items():
         soundfile.write(tmp_path / name, samples, RATE, "FLOAT", format="WAV")
-    soundfile.write(tmp_path / "limit", np.arange(2 * audio.MAX_SECONDS) % 2 / 2, 1, format="WAV")
+    soundfile.write(tmp_path / "limit", np.arange(2 * MAX_SECONDS) % 2 / 2, 1, format="WAV")
     names = ["missing", "empty", "corrupt", "silent", "NaN", "limit"]
     *bad, fine = inspect_audio(
         [AudioRef(tmp_path / n) for n in [*names, "fine"]], Store(tmp_path / "c")

@@ -63,7 +63,8 @@ def test_imported_models_take_development_speakers_and_repeats(corpus, developme
     write_perturbed(corpus, tmp_path, **settings)
     for scp in tmp_path.glob("*/wav.scp"):
         files = dict(line.split(maxsplit=1) for line in scp.read_text().splitlines())
-        vectors = {name: toys.spectrum(soundfile.read(path)[0]) for name, path in files.items()}
+        floats = {name: path.replace("/pcm16/", "/") for name, path in files.items()}
+        vectors = {name: toys.spectrum(soundfile.read(path)[0]) for name, path in floats.items()}
         np.savez(scp.with_name("x.npz"), **vectors)
         dev = scp.parent.name.endswith(".dev")
         scores = own.scores("m", "clean" if "clean" in scp.parent.name else "noise:white@20", dev)

@@ -1,0 +1,90 @@
+"""Commands in a `wav.scp` that only decode a file. They are recognised or refused, never run."""
+
+import re
+import shlex
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.records import SAMPLE_RATE, AudioRef
+from robustbench_spk.dsp.decoding import rate_and_seconds
+
+# For each decoder, the options that change nothing here, and the values that they may take.
+_HARMLESS = {
+    "cat": r"-",
+    "flac": r"-[cds]+|--(decode|stdout|silent|totally-silent)",
+    "sph2pipe": r"-f (wav|rif)|-p",
+    "sox": r"-t \w+|-b (16|24|32)|-e signed(-integer)?|-c 1|-V\d?|-q|-R|-D|-L|-|channels 1",
+    "ffmpeg": r"-(v|loglevel) \w+|-f wav|-(acodec|c:a) pcm_(s16|s24|s32|f32)le|-ac 1|-ab \w+"
+    r"|-(nostdin|hide_banner|y|vn|i)|pipe:1?|-",
+}
+_RATE = {"sox": r"(?:-r|rate(?: -[vh])?) (\d+)(k?)", "ffmpeg": r"-ar (\d+)(k?)"}
+# How each names a channel, and the number of its first.
+_CHANNEL = {
+    "sph2pipe": (r"-c ([12])", 1),
+    "sox": (r"remix (\d+)", 1),
+    "ffmpeg": (r"-map_channel 0\.0\.(\d+)", 0),
+}
+_REMEDY = "Commands are never run: write the audio to files and list those."
+
+
+@dataclass
+class _Stage:
+    """One program of a pipe. `rest` holds the words that are no known option."""
+
+    program: str
+    rest: list[str]
+    channel: int | None = None
+    rate: int = SAMPLE_RATE
+
+
+def located(name: str, folder: Path) -> Path:
+    """Relative to the directory, or else, as in Kaldi's recipes, to the working directory."""
+    return Path(name) if Path(name).exists() and not (folder / name).exists() else folder / name
+
+
+def decode_only(command: str, folder: Path) -> AudioRef:
+    """The file and channel that a plain decoding command reads."""
+    try:
+        words = shlex.split(command.replace("2>/dev/null", "").strip().removesuffix("|"))
+    except ValueError as error:
+        raise UserError(f"The command `{command}` cannot be read: {error}.") from error
+    cuts = [-1, *(at for at, word in enumerate(words) if word == "|"), len(words)]
+    first, *later = stages = [_stage(words[a + 1 : b], folder) for a, b in pairwise(cuts)]
+    channels = [stage.channel for stage in stages if stage.channel is not None]
+    one_file = len(first.rest) == 1 and not re.match(r"-|.*://", first.rest[0])
+    if not one_file or len(channels) > 1 or any(stage.rest for stage in later):
+        raise UserError(
+            f"In '{folder}', the '{first.program}' command does more than decode one file: "
+            f"`{command}`. {_REMEDY}"
+        )
+    file, rate = located(first.rest[0], folder), min(stage.rate for stage in stages)
+    # A rate under our own loses nothing only if the file has no higher one.
+    if rate < SAMPLE_RATE and (header := rate_and_seconds(file)) and header[0] > rate:
+        raise UserError(
+            f"In '{folder}', the '{first.program}' command lowers the rate of '{file.name}' from "
+            f"{header[0]} to {rate} Hz: `{command}`. {_REMEDY}"
+        )
+    return AudioRef(file, channel=channels[0] if channels else None)
+
+
+def _stage(words: list[str], folder: Path) -> _Stage:
+    program, words = Path(words[0] if words else "").name, words[1:]
+    if program not in _HARMLESS:
+        raise UserError(f"'{folder}' asks for the command '{program}'. {_REMEDY}")
+    stage, (names_channel, first_channel) = _Stage(program, []), _CHANNEL.get(program, (None, 0))
+    while words:
+        for size in (3, 2, 1):  # An option with its values, the longest reading first.
+            option = " ".join(words[:size])
+            if names_channel and (match := re.fullmatch(names_channel, option)):
+                stage.channel = int(match[1]) - first_channel
+            elif program in _RATE and (match := re.fullmatch(_RATE[program], option)):
+                stage.rate = min(stage.rate, int(match[1]) * (1000 if match[2] else 1))
+            elif not re.fullmatch(_HARMLESS[program], option):
+                continue
+            break
+        else:
+            stage.rest.append(words[0])
+        words = words[size:]
+    return stage

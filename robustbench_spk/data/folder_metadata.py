@@ -1,0 +1,65 @@
+"""The `metadata.csv` of an audio folder, as Hugging Face lays one out."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from robustbench_spk.core.errors import UserError, some
+from robustbench_spk.core.progress import notice
+from robustbench_spk.core.records import Corpus
+from robustbench_spk.core.spelling import visible
+from robustbench_spk.data.manifest import read_manifest, read_rows
+from robustbench_spk.data.rows import make_clip, make_corpus
+from robustbench_spk.data.stretches import stretch
+from robustbench_spk.data.text_tables import MissingColumns, Row, manifest_content
+from robustbench_spk.data.trees import read_tree
+
+NAMES = ("metadata.csv", "metadata.tsv", "metadata.jsonl", "metadata.parquet")
+
+
+def read_described_folder(metadata: Path) -> Corpus:
+    """A file with paths and speakers is the manifest. One with either adds labels to the tree."""
+    if _rows_with(metadata, ("path", "speaker")):
+        return read_manifest(metadata)
+    tree = read_tree(metadata.parent)
+    by_path = {
+        (metadata.parent / row.pop("path").replace("\\", "/")).resolve(): row
+        for row in _rows_with(metadata, ("path",))
+    }
+    by_speaker = {visible(row.pop("speaker")): row for row in _rows_with(metadata, ("speaker",))}
+    notice(f"'{metadata}' lacks a path or a speaker column, so the folders give the speakers.")
+    clips = []
+    for clip in tree.clips:
+        row = {**by_speaker.get(clip.speaker, {}), **by_path.get(clip.audio.path.resolve(), {})}
+        row.pop("id", None)
+        audio = stretch(clip.audio.path, row, f"'{clip.id}' in '{metadata}'")
+        given = {column: value for column, value in row.items() if value}
+        clips.append(make_clip(clip.id, audio, clip.speaker, {**clip.labels, **given}))
+    return make_corpus(metadata.parent, clips)
+
+
+def manifests_below(folder: Path) -> list[Path]:
+    """The metadata files of its subfolders, such as `train` and `test`, that name speakers."""
+    files = sorted(path for name in NAMES for path in folder.glob(f"*/{name}"))
+    return [path for path in files if _rows_with(path, ("path", "speaker"))]
+
+
+def mention_unread_manifests(folder: Path) -> None:
+    """Say so where a folder is read as a tree, though a manifest lies in it."""
+    unread = []
+    for path in sorted(p for ending in ("csv", "tsv", "jsonl") for p in folder.glob(f"*.{ending}")):
+        with suppress(UserError):  # A file that cannot be read is no manifest.
+            unread += [path.name] if _rows_with(path, ("path", "speaker")) else []
+    if unread:
+        notice(
+            f"The speakers of '{folder}' are taken from its folders. To use {some(unread)} "
+            "instead, name that file."
+        )
+
+
+def _rows_with(path: Path, columns: Sequence[str]) -> list[Row]:
+    """The file's rows if it has these columns, and otherwise none."""
+    rows: list[tuple[int, Row]] = []
+    with suppress(MissingColumns):
+        rows = read_rows(path, manifest_content(path), columns)
+    return [row for _, row in rows if all(column in row for column in columns)]

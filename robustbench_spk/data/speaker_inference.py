@@ -1,0 +1,55 @@
+"""Tell the speakers of a trial list from its names and its target trials."""
+
+import re
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from robustbench_spk.core.records import Indices
+from robustbench_spk.data.pair_files import PairList
+
+
+def linked_groups(one: Indices, other: Indices, size: int) -> Indices:
+    """A group number for each of `size` items, where `one[i]` and `other[i]` share a group."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links = coo_array((np.ones(len(one)), (one, other)), (size, size))
+    return connected_components(links, directed=False)[1]
+
+
+def find_speakers(trials: PairList) -> tuple[Indices, Indices, bool]:
+    """The speaker on each side of each trial, and whether those are known to be speakers.
+
+    A part of the names is the speaker if that agrees with every label. Otherwise clips that target
+    trials link form a group. Two groups may then be one person, unless a trial says they are not.
+    """
+    names = sorted({*trials.enrol_names, *trials.test_names})
+    position = {name: index for index, name in enumerate(names)}
+    one = np.array([position[name] for name in trials.enrol_names])[trials.enrol]
+    other = np.array([position[name] for name in trials.test_names])[trials.test]
+    target = trials.values == 1
+    for speaker_in in _readings():
+        speaker = np.unique([speaker_in(name) for name in names], return_inverse=True)[1]
+        if np.array_equal(speaker[one] == speaker[other], target):
+            return speaker[one], speaker[other], True
+    group = linked_groups(one[target], other[target], len(names)).astype(np.int64)
+    low, high = np.sort([group[one], group[other]], axis=0)
+    size = int(group.max()) + 1
+    told_apart = len(np.unique((low * size + high)[low != high]))
+    return group[one], group[other], told_apart == size * (size - 1) // 2
+
+
+def _readings() -> Iterator[Callable[[str], str]]:
+    """Ways to take the speaker from a name: a prefix, a folder, or VoxCeleb's kind of id."""
+
+    def parts(name: str) -> list[str]:
+        return re.split(r"[/\\]", name)
+
+    for mark in "/-_":
+        yield lambda name, mark=mark: name.split(mark)[0]  # type: ignore[misc]
+    for mark in "-_":
+        yield lambda name, mark=mark: parts(name)[-1].split(mark)[0]  # type: ignore[misc]
+    for depth in (2, 3):
+        yield lambda name, depth=depth: parts(name)[-depth:][0]  # type: ignore[misc]
+    yield lambda name: next(iter(re.findall(r"id\d{5}", name)), name)

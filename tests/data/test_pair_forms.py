@@ -1,0 +1,133 @@
+"""Trial lists, score files and embeddings in the forms of the field's evaluations and toolkits."""
+
+import numpy as np
+import pytest
+from toys import saved
+
+from robustbench_spk import UserError, score
+from robustbench_spk.commands.score import score_file
+from robustbench_spk.data.embedding_files import read_embeddings
+from robustbench_spk.data.manifest import read_manifest
+from robustbench_spk.data.trial_lists import load_trials
+
+# Six speakers with two test clips each. One target of 12 scores under 5 non-targets of 60.
+TRIALS = [(e, t, take) for e in range(6) for t in range(6) for take in range(2)]
+
+
+def value(e, t, take):
+    if e == t:
+        return 0.3 if (e, take) == (0, 0) else 0.9
+    return 0.5 if (t, take) == (0, 0) else 0.1
+
+
+def listing(pattern, head=""):
+    return head + "".join(
+        pattern.format(
+            e=f"s{e}/e",
+            t=f"s{t}/t{take}",
+            flag=int(e == t),
+            word="target" if e == t else "nontarget",
+            score=value(e, t, take),
+        )
+        + "\n"
+        for e, t, take in TRIALS
+    )
+
+
+def assert_right(found):
+    assert found["eer_pct"] == pytest.approx(100 / 12)
+    assert [found[key] for key in ("n_target", "n_nontarget", "n_speakers")] == [12, 60, 6]
+
+
+@pytest.mark.parametrize(
+    ("trials", "scores"),
+    [
+        (listing("{flag} {e}.wav {t}.wav"), listing("{e} {t} {flag} {score}")),
+        (listing("{flag} {e} {t}") * 2, listing("{score} {e}.flac {t}.flac")),
+        (listing("{e} {t} a {word}"), listing("{e} {t} a {score}")),
+        (listing("{e} m {t} {word} N Y"), listing("m {e} {t} t {score}")),
+        (
+            listing("{e} {t} bonafide {word}") + "s0/e s0/x A01 spoof\n",
+            listing("{e} {t} bonafide {word} {score}"),
+        ),
+    ],
+    ids=["SpeechBrain", "repeated lines", "sides", "more columns", "SASV"],
+)
+def test_forms_of_trials_and_scores(tmp_path, trials, scores):
+    assert_right(score(saved(tmp_path, trials, name="t"), saved(tmp_path, scores)))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        listing("{e},{t},{score},{flag}", "ref_file,com_file,sc,lab\n"),
+        listing("{e} {t} {score} {word}"),
+        listing("{flag} {e} {t} {score}"),
+    ],
+    ids=["header", "label last", "label first"],
+)
+def test_a_score_file_with_labels_is_its_own_trial_list(tmp_path, text):
+    path = saved(tmp_path, text)
+    assert_right(score(path, path))
+    assert_right(score_file(None, path, 0.01))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (listing("{e} {t} {score} {flag}").replace("0.3", "nan"), "Line 1 "),
+        (listing("{e} {t} {score} {score}1 {flag}"), "several columns could be the score"),
+        (listing("{e},{t},{score}").replace(".", ","), "several columns could be the score"),
+        (listing("{e} {t} {score}"), "add --trials"),
+    ],
+    ids=["a damaged score", "two scores", "a decimal comma", "no labels"],
+)
+def test_no_other_column_is_taken_for_the_score(tmp_path, text, message):
+    with pytest.raises(UserError) as refusal:
+        score_file(None, saved(tmp_path, text), 0.01)
+    assert message in refusal.value.message
+
+
+def test_speakers_behind_opaque_names(tmp_path, cli):
+    # Each clip is in two trials, so that no trial links most clips of one speaker.
+    lines = [(2 * n, 2 * n + 1, 1, 0.8 - n % 9 / 10) for n in range(24)]
+    lines += [(2 * n, (2 * n + 3) % 48, 0, n % 7 / 10) for n in range(24)]
+    path = saved(tmp_path, "".join(f"c{a}.wav c{b}.wav {s:.1f} {k}\n" for a, b, k, s in lines))
+    assert cli("score", "--scores", path).out.endswith("Intervals are 95 %, over trials.\n")
+    rows = "".join(f"c{clip}.wav,s{clip // 2 % 6}\n" for clip in range(48))
+    manifest = saved(tmp_path, "path,speaker\n" + rows, name="m.csv")
+    assert cli("score", "--scores", path, "--data", manifest).out.endswith("over 6 speakers.\n")
+
+
+def test_speakers_inside_names(tmp_path):
+    lines = [
+        f"id{e}-enroll test/id{t}-vlog-{n}.wav {value(e, t, n)} {int(e == t)}" for e, t, n in TRIALS
+    ]
+    lines += [f"id0-enroll test/id9-vlog-{n}.wav 0.1 0" for n in range(20)]
+    assert score_file(None, saved(tmp_path, "\n".join(lines)), 0.01)["n_speakers"] == 7
+
+
+def test_the_sides_of_calls(tmp_path):
+    rows = "path,speaker,audio_channel\ne.sph,x,a\ne.sph,y,b\nt.sph,y,a\nt.sph,x,b\n"
+    corpus = read_manifest(saved(tmp_path, rows, name="m.csv"))
+    key = "modelid segmentid side targettype\n1 t b target\n1 t a nontarget\n2 t a target\n"
+    members = saved(tmp_path, "modelid\tsegmentid\tside\n1\te\ta\n2\te\tb\n", name="enrol")
+    trials = load_trials(saved(tmp_path, key), corpus, members)
+    assert trials.enrol_clips == [(0,), (1,)]
+    assert trials.test_clips[trials.test].tolist() == [3, 2, 2]
+
+
+def test_a_trial_under_two_names_counts_once(tmp_path):
+    corpus = read_manifest(saved(tmp_path, "path,speaker\na.wav,x\nb.wav,x\nc.wav,y\n", name="m"))
+    trials = load_trials(saved(tmp_path, "1 a b\n0 a c\n1 a.wav b.wav\n"), corpus)
+    assert trials.target.tolist() == [True, False]
+
+
+@pytest.mark.parametrize("text", [True, False])
+def test_kaldi_archives_of_one_row_matrices(tmp_path, text):
+    kaldiio = pytest.importorskip("kaldiio")
+    written = {"a": np.array([[1.5, 2]], "f4"), "b": np.array([[3, -4.25]], "f4")}
+    kaldiio.save_ark(str(tmp_path / "x.1"), written, scp=str(tmp_path / "index"), text=text)
+    for name in ("x.1", "index"):
+        found = read_embeddings(tmp_path / name)
+        assert {k: v.ravel().tolist() for k, v in found.items()} == {"a": [1.5, 2], "b": [3, -4.25]}
