@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
-from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.errors import UserError, reason
+from robustbench_spk.core.progress import notice
 
 
 def resolve_device(name: str) -> str:
-    """`auto` is CUDA, else Apple's MPS, else the CPU."""
+    """`auto` is the first that works of the CUDA cards, Apple's MPS and the CPU."""
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
         raise UserError(f"Unknown device '{name}'. Choose auto, cpu, cuda, cuda:N or mps.")
     if name == "cpu":
@@ -16,11 +18,39 @@ def resolve_device(name: str) -> str:
     import torch
 
     present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
-    present += ["mps"] * torch.backends.mps.is_available() + ["cpu"]
-    chosen = {"auto": present[0], "cuda": "cuda:0"}.get(name, name)
-    if chosen not in present:
-        raise UserError(f"This machine has no device '{name}'. It has: {', '.join(present)}.")
+    present += ["mps"] * torch.backends.mps.is_available()
+    if name == "auto":
+        for device in present:
+            if not (fault := _fault(device)):
+                return device
+            _notice_once(f"{device} cannot be used ({fault}), so the next device or the CPU is.")
+        return "cpu"
+    if (chosen := "cuda:0" if name == "cuda" else name) not in present:
+        raise UserError(
+            f"This machine has no device '{name}'. It has: {', '.join([*present, 'cpu'])}."
+        )
+    if fault := _fault(chosen):
+        raise UserError(
+            f"The device '{chosen}' cannot be used ({fault}). Install a torch that was built for "
+            "this card and its driver, or add --device cpu."
+        )
     return chosen
+
+
+def _fault(device: str) -> str:
+    """A card is counted even if its driver is too old, or torch has no kernels for it."""
+    import torch
+
+    try:
+        (torch.ones(2, device=device) * 2).sum().item()
+    except Exception as error:
+        return reason(error)
+    return ""
+
+
+@cache
+def _notice_once(text: str) -> None:
+    notice(text)
 
 
 @contextmanager

@@ -7,12 +7,13 @@ from types import ModuleType
 from robustbench_spk.core.errors import UserError, reason
 
 
-def require(module: str, extra: str) -> ModuleType:
+def require(module: str, extra: str | None = None) -> ModuleType:
+    """The module. `extra` names the extra that installs it, if it is optional."""
     package = module.partition(".")[0]
     if find_spec(package) is None:
         raise UserError(
             f"This needs {package}, which is not installed. In the robustbench-spk folder, run: "
-            f'pip install ".[{extra}]"'
+            + (f'pip install ".[{extra}]"' if extra else "pip install .")
         )
     try:
         return import_module(module)

@@ -3,9 +3,12 @@
 import hashlib
 import tarfile
 import tempfile
+from http import HTTPStatus
 from http.client import HTTPException
 from pathlib import Path
-from urllib.request import urlopen
+from urllib.request import Request, urlopen
+
+from filelock import FileLock
 
 from robustbench_spk.core.errors import UserError, reason, suggest
 from robustbench_spk.core.progress import track
@@ -28,16 +31,23 @@ def librispeech(subset: str, cache: Path) -> Path:
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
     url = f"{BASE_URL}/{subset}.tar.gz"
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        archive, unpacked = Path(scratch, "archive"), Path(scratch, "unpacked")
-        if _download(url, archive) != SHA256[subset]:
-            raise UserError(f"{url} arrived with the wrong checksum. Repeat the command.")
+    archive = folder.with_name(f"{subset}.tar.gz.partial")
+    with FileLock(folder.parent.with_suffix(".lock")):  # Two commands would share that file.
+        if folder.is_dir():
+            return folder
+        _download(url, archive)
+        with archive.open("rb") as file:
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()
         try:
-            _unpack(archive, unpacked)
+            if checksum != SHA256[subset]:
+                raise UserError(f"{url} arrived with the wrong checksum. Repeat the command.")
+            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                _unpack(archive, Path(scratch, "unpacked"))
+                Path(scratch, "unpacked").rename(folder)
         except tarfile.TarError as error:
             raise UserError(f"{url} cannot be unpacked safely ({reason(error)}).") from error
-        if not folder.is_dir():
-            unpacked.rename(folder)
+        finally:
+            archive.unlink()
     return folder
 
 
@@ -53,18 +63,22 @@ def _unpack(archive: Path, folder: Path) -> None:
             target.write_bytes(content.read())
 
 
-def _download(url: str, path: Path) -> str:
-    checksum = hashlib.sha256()
+def _download(url: str, path: Path) -> None:
+    """Fetch what the file still lacks. A server that ignores the range sends it all again."""
+    done = path.stat().st_size if path.exists() else 0
     try:
-        with urlopen(url, timeout=60) as response, path.open("wb") as file:
-            total = int(response.headers.get("Content-Length", 0)) // _MEGABYTE + 1
+        with urlopen(Request(url, headers={"Range": f"bytes={done}-"}), timeout=60) as response:
+            size = int(response.headers.get("Content-Length", 0))
             blocks = iter(lambda: response.read(_MEGABYTE), b"")
-            for block in track(blocks, "Downloading LibriSpeech (MB)", total):
-                checksum.update(block)
-                file.write(block)
+            with path.open("ab" if response.status == HTTPStatus.PARTIAL_CONTENT else "wb") as file:
+                for block in track(blocks, "Downloading LibriSpeech (MB)", size // _MEGABYTE + 1):
+                    size -= file.write(block)
+            if size > 0:
+                raise ConnectionError("the connection closed early")
     except (OSError, HTTPException) as error:
+        if getattr(error, "code", None) == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE and done:
+            return  # It was whole already.
         raise UserError(
-            f"{url} could not be downloaded ({reason(error)}). Check the network, or fetch and "
-            "unpack it yourself and name the folder."
+            f"{url} could not be downloaded ({reason(error)}). Repeat the command to resume, or "
+            "fetch and unpack it yourself and name the folder."
         ) from error
-    return checksum.hexdigest()

@@ -26,6 +26,9 @@ def run_locally(
 
     workers = workers or cores()
     shared = all(frontend.thread_safe for frontend in worker.frontends)
+    if any(frontend.uses_torch_device for frontend in worker.frontends):
+        # Calls to Apple's MPS from several threads can kill the process.
+        shared = shared and worker.runtime.device != "mps"
     pool = ThreadPoolExecutor(workers if shared else 1)
     with threadpool_limits(1, "blas"), torch_threads(1 if shared else workers):
         try:

@@ -76,9 +76,26 @@ class FrontEnd(ABC):
     has_bf16: bool = False
     listens: bool = True
     """False where results are looked up and not computed from the samples."""
+    uses_torch_device: bool = True
+    """False where torch computes nothing on the run's device."""
+    hint: str = ""
+    """What a user might try if it fails on every signal."""
 
     @abstractmethod
     def load(self, runtime: Runtime) -> Extract: ...
+
+
+class WrongLength(Exception):
+    """A model with a fixed input size was given a clip of another."""
+
+
+def check_length(taken: object, given: int, unit: str) -> None:
+    """`taken` is a size in a graph's input, which is a number only if it is fixed."""
+    if isinstance(taken, int) and taken != given:
+        raise WrongLength(
+            f"the model cannot take a clip of this length: it takes exactly {taken} {unit}, and "
+            f"the clip has {given}. Export it with a dynamic time axis."
+        )
 
 
 def forbid_tf32() -> None:

@@ -53,6 +53,7 @@ class Cepstra(FrontEnd):
     hop: int = 160
 
     embeds = False
+    uses_torch_device = False
 
     @property
     def fingerprint(self) -> str:  # type: ignore[override]

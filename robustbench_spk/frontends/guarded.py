@@ -1,8 +1,9 @@
 """Run a front end so that a clip's result depends on that clip alone, and no failure is lost."""
 
 import threading
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,12 +11,15 @@ from robustbench_spk.core.devices import torch_threads
 from robustbench_spk.core.errors import UserError, reason, refuse_machine_fault
 from robustbench_spk.core.fingerprints import check_unchanged, generator
 from robustbench_spk.core.records import SAMPLE_RATE, Floats, Samples
-from robustbench_spk.frontends.base import Batch, FrontEnd, Runtime
+from robustbench_spk.frontends.base import Batch, FrontEnd, Runtime, WrongLength
 
 Outcome = Floats | str
 """Rows of features, or the reason why there are none."""
 
 TOLERANCE = {"float32": 1e-3, "bf16": 5e-2}
+_PROBE_SECONDS = (1, 2, 3, 4, 6, 10)
+# Apple's MPS takes one call at a time, from all models together, also in a Dask worker.
+_MPS_LOCK = threading.RLock()
 
 
 def probe_signals(seconds: float = 1.0) -> Samples:
@@ -40,8 +44,12 @@ class Guarded:
     """A loaded front end. One whose results change with batching gets one clip at a time."""
 
     def __init__(self, frontend: FrontEnd, runtime: Runtime) -> None:
-        self._embeds = frontend.embeds
-        self._lock = nullcontext() if frontend.thread_safe else threading.Lock()
+        self._embeds, self._listens, self._hint = frontend.embeds, frontend.listens, frontend.hint
+        self._lock: AbstractContextManager[object] = (
+            nullcontext() if frontend.thread_safe else threading.Lock()
+        )
+        if runtime.device == "mps" and frontend.uses_torch_device:
+            self._lock = _MPS_LOCK
         if not frontend.has_bf16:
             runtime = replace(runtime, precision="float32")
         self._extract = frontend.load(runtime)
@@ -65,12 +73,37 @@ class Guarded:
             return self._outcomes(batch)
         except UserError:
             raise
+        except WrongLength as error:
+            return [str(error)] * len(batch)
         except Exception as error:
             if len(batch) == 1:
                 refuse_machine_fault(error)
-                return [reason(error)]
+                return [self._explained(reason(error), batch)]
         half = len(batch) // 2
         return [*self(batch.part(0, half)), *self(batch.part(half, len(batch)))]
+
+    def _explained(self, cause: str, batch: Batch) -> str:
+        """Probe signals tell whether the fault lies in the clip, in its length or in the call."""
+        seconds = batch.waveforms.shape[1] / SAMPLE_RATE
+        if not self._listens or self._takes(seconds):
+            return cause
+        if self._seconds_taken is None:
+            return f"{cause.rstrip('.')}. {self._hint}" if self._hint else cause
+        return (
+            f"the model cannot take a clip of this length, {seconds:.2f} s, though it takes one of "
+            f"{self._seconds_taken} s ({cause})"
+        )
+
+    @cached_property
+    def _seconds_taken(self) -> int | None:
+        return next(filter(self._takes, _PROBE_SECONDS), None)
+
+    def _takes(self, seconds: float) -> bool:
+        try:
+            self._outcomes(Batch(probe_signals(seconds)[:1]))
+        except Exception:
+            return False
+        return True
 
     def _outcomes(self, batch: Batch) -> list[Outcome]:
         with self._lock:

@@ -3,34 +3,67 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from robustbench_spk.core.errors import UserError, existing, reason
 from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
 
 
-def checkpoint_folder(source: str, patterns: Sequence[str]) -> Path:
-    """A folder is used as it is. Of a hub id, the files that match are downloaded once."""
+def checkpoint_folder(
+    source: str,
+    patterns: Sequence[str],
+    needed: Sequence[Sequence[str]],
+    revision: str | None = None,
+) -> Path:
+    """A folder is used as it is. Of a hub id, the files that match are downloaded once.
+
+    The network is not asked again once a snapshot has a match for each group of `needed` patterns.
+    """
     if os.path.exists(source) or not re.fullmatch(r"\w[\w.-]*/[\w.-]+", source):
+        if revision:
+            raise UserError(f"'{source}' is a folder, and has no revisions. Leave out 'revision'.")
         return existing(source, "model folder").resolve()
     from huggingface_hub import snapshot_download
 
+    def snapshot(cached: bool) -> Path:
+        return Path(
+            snapshot_download(
+                source, revision=revision, allow_patterns=list(patterns), local_files_only=cached
+            )
+        )
+
+    with suppress(OSError):  # The hub's errors for a snapshot that is absent or incomplete.
+        folder = snapshot(cached=True)
+        cut = any(folder.parent.parent.glob("blobs/*.incomplete"))
+        if not cut and all(any(any(folder.glob(glob)) for glob in group) for group in needed):
+            return folder
     try:
-        return Path(snapshot_download(source, allow_patterns=list(patterns)))
+        return snapshot(cached=False)
     except Exception as error:
         raise _failed(source, error) from error
 
 
-def checkpoint_file(repository: str, name: str) -> Path:
+def checkpoint_file(repository: str, name: str, revision: str | None = None) -> Path:
     """One file of the hub. Once it is downloaded, the network is not asked again."""
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(repository, name), str):
+    if isinstance(cached := try_to_load_from_cache(repository, name, revision=revision), str):
         return Path(cached)
     try:
-        return Path(hf_hub_download(repository, name))
+        return Path(hf_hub_download(repository, name, revision=revision))
     except Exception as error:
         raise _failed(repository, error) from error
+
+
+def hub_address(folder: Path) -> str | None:
+    """The repository and commit of a folder in the hub's cache.
+
+    >>> hub_address(Path("hub/models--someone--net/snapshots/0a1b2c"))
+    'huggingface.co/someone/net/tree/0a1b2c'
+    """
+    found = re.search(r"models--([^/]+)/snapshots/([0-9a-f]+)$", folder.as_posix())
+    return f"huggingface.co/{found[1].replace('--', '/')}/tree/{found[2]}" if found else None
 
 
 def _failed(repository: str, error: Exception) -> UserError:

@@ -55,10 +55,11 @@ class SpeechBrain(FrontEnd):
     _FILES = ("*.yaml", "*.ckpt", "*.txt", "*.py")
     _LOCAL_WEIGHTS = ("**/*.ckpt", "**/*.pt", "**/*.pth")
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, revision: str | None = None) -> None:
         require("speechbrain", "speechbrain")
         forbid_tf32()
-        self.folder = checkpoint_folder(source, self._FILES)
+        needed = [["hyperparams.yaml"], ["embedding_model*.ckpt"]]
+        self.folder = checkpoint_folder(source, self._FILES, needed, revision)
         if not (self.folder / "hyperparams.yaml").is_file():
             raise UserError(f"'{source}' has no hyperparams.yaml, so it is no SpeechBrain model.")
         # The YAML may name checkpoints in subfolders, and under other endings.
@@ -114,9 +115,10 @@ class Transformers(FrontEnd):
     has_bf16 = True
     _FILES = ("*.json", "*.safetensors", "pytorch_model.bin")
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, revision: str | None = None) -> None:
         require("transformers", "transformers")
-        self.folder = checkpoint_folder(source, self._FILES)
+        needed = [["config.json"], ["preprocessor_config.json"], self._FILES[1:]]
+        self.folder = checkpoint_folder(source, self._FILES, needed, revision)
         try:
             config = json.loads(read_text(self.folder / "config.json", "transformers config"))
         except ValueError as error:

@@ -1,4 +1,4 @@
-"""A user's own callable or torch module, and exported torch programs."""
+"""A user's own callable or torch module, which embeds a clip."""
 
 import copy
 import inspect
@@ -11,23 +11,33 @@ from operator import attrgetter
 from pathlib import Path
 from runpy import run_path
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from robustbench_spk.core.errors import UserError, existing, reason
-from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
+from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.records import Floats
 from robustbench_spk.frontends.base import Batch, Extract, FrontEnd, Runtime, run_torch
 from robustbench_spk.frontends.guarded import probe_response
+from robustbench_spk.frontends.interface import Interface
+
+if TYPE_CHECKING:
+    from torch.nn import Module
+
+_PAIR_HINT = "Its second argument was the sample rate. If it scores two clips, set pairs=true."
 
 
-def _required_arguments(function: Callable[..., Any]) -> int:
+def required_arguments(code: Callable[..., Any]) -> list[inspect.Parameter]:
+    """Those of the callable, or of a module's `forward`."""
+    import torch
+
     try:
-        parameters = inspect.signature(function).parameters.values()
+        signature = inspect.signature(code.forward if isinstance(code, torch.nn.Module) else code)
     except ValueError:
-        return 1
-    return sum(p.default is p.empty and p.kind != p.VAR_KEYWORD for p in parameters)
+        return []
+    parameters = signature.parameters.values()
+    return [p for p in parameters if p.default is p.empty and p.kind != p.VAR_KEYWORD]
 
 
 def _source(function: Callable[..., Any]) -> list[str]:
@@ -41,14 +51,32 @@ def _source(function: Callable[..., Any]) -> list[str]:
         return [type(function).__qualname__]
 
 
-def _on_waveforms(module: Callable[..., Any], rate: int, runtime: Runtime) -> Extract:
+def as_written(code: Callable[..., Any]) -> list[list[str]]:
+    """The code's text, and the sums of its weights if it is a module."""
     import torch
 
-    return lambda batch: run_torch(module, torch.from_numpy(batch.at_rate(rate)), runtime)
+    weights = code.state_dict().values() if isinstance(code, torch.nn.Module) else []
+    sums = [float(value.double().abs().sum()) for value in weights if torch.is_tensor(value)]
+    return [_source(getattr(code, "forward", code)), [f"{total:.9g}" for total in sums]]
+
+
+def working_copy(module: "Module", device: str) -> "Module":
+    """A copy in eval mode, so that the user's module keeps its mode and its device."""
+    import torch
+
+    # Weight norm leaves computed tensors on a module, which deepcopy takes only once detached.
+    held = (value for part in module.modules() for value in vars(part).values())
+    computed = {id(value): value.detach() for value in held if torch.is_tensor(value)}
+    try:
+        return copy.deepcopy(module, computed).eval().to(device)
+    except Exception as error:
+        raise UserError(
+            f"The module cannot be copied ({reason(error)}). Pass a function that calls it."
+        ) from error
 
 
 class UserCode(FrontEnd):
-    """A module gets a tensor (batch, samples); any other callable gets one clip as an array.
+    """A module gets a batch as a tensor; any other callable gets one clip as an array.
 
     A callable with two required arguments also gets the sample rate. What code does can change
     without any sign, so its results are never kept between runs.
@@ -57,15 +85,16 @@ class UserCode(FrontEnd):
     cacheable = False
     thread_safe = False
 
-    def __init__(self, code: Callable[..., Any], name: str, rate: int) -> None:
+    def __init__(self, code: Callable[..., Any], name: str, interface: Interface | int) -> None:
+        """`interface` may be just the sample rate."""
         import torch
 
-        self.code, self.rate = code, rate
+        self.code = code
+        self.interface = Interface(interface) if isinstance(interface, int) else interface
         self.has_bf16 = isinstance(code, torch.nn.Module)
-        weights = code.state_dict().values() if isinstance(code, torch.nn.Module) else []
-        sums = [float(value.double().abs().sum()) for value in weights if torch.is_tensor(value)]
-        function = getattr(code, "forward", code)
-        self._written = [name, rate, _source(function), [f"{s:.9g}" for s in sums]]
+        self._gets_rate = not self.has_bf16 and len(required_arguments(code)) == 2
+        self.hint = self.interface.hint if self.has_bf16 else _PAIR_HINT * self._gets_rate
+        self._written = [name, *self.interface.identity, *as_written(code)]
 
     @cached_property
     def fingerprint(self) -> str:  # type: ignore[override]
@@ -79,23 +108,18 @@ class UserCode(FrontEnd):
     def load(self, runtime: Runtime) -> Extract:
         import torch
 
+        interface, inputs_of = self.interface, self.interface.load()
         if isinstance(self.code, torch.nn.Module):
-            # A copy, so that the user's module keeps its mode and its device. Weight norm leaves
-            # computed tensors on a module, which deepcopy takes only once they are detached.
-            held = (value for part in self.code.modules() for value in vars(part).values())
-            computed = {id(value): value.detach() for value in held if torch.is_tensor(value)}
-            try:
-                module = copy.deepcopy(self.code, computed).eval().to(runtime.device)
-            except Exception as error:
-                raise UserError(
-                    f"The module cannot be copied ({reason(error)}). Pass a function that calls it."
-                ) from error
-            return _on_waveforms(module, self.rate, runtime)
-        extra = [self.rate] * (_required_arguments(self.code) == 2)
+            module = working_copy(self.code, runtime.device)
+            return lambda batch: run_torch(
+                lambda values: interface.embedding(module(values)), inputs_of(batch), runtime
+            )
+        extra = [interface.rate] * self._gets_rate
 
         def extract(batch: Batch) -> list[Floats]:
             with torch.no_grad():
-                results = [self.code(samples, *extra) for samples in batch.at_rate(self.rate)]
+                clips = inputs_of(batch).numpy()
+                results = [interface.embedding(self.code(clip, *extra)) for clip in clips]
             return [np.array(r.float().cpu().numpy() if torch.is_tensor(r) else r) for r in results]
 
         return extract
@@ -126,29 +150,3 @@ def import_code(source: str) -> Callable[..., Any]:
             f"'{name}' in '{place}' is not callable. Name a function or a torch module."
         )
     return code
-
-
-class ExportedTorch(FrontEnd):
-    """A `torch.export` program (.pt2) or TorchScript file that takes (batch, samples)."""
-
-    thread_safe = False
-
-    def __init__(self, path: Path, rate: int) -> None:
-        self.path, self.rate = path.absolute(), rate
-        self.files = file_fingerprints([self.path])
-        self.fingerprint = fingerprint("torch", 1, self.files[self.path], rate)
-
-    def load(self, runtime: Runtime) -> Extract:
-        import torch
-
-        try:
-            if self.path.suffix.lower() == ".pt2":
-                module = torch.export.load(self.path).module().to(runtime.device)
-            else:
-                module = torch.jit.load(self.path, map_location=runtime.device).eval()
-        except Exception as error:
-            raise UserError(
-                f"'{self.path}' is not an exported torch model ({reason(error)}). Save it with "
-                "torch.export.save as a .pt2 file; pickled checkpoints are never loaded."
-            ) from error
-        return _on_waveforms(module, self.rate, runtime)

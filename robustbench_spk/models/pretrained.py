@@ -9,6 +9,7 @@ from robustbench_spk.frontends.onnx_models import FilterBankOnnx
 from robustbench_spk.frontends.toolkits import SpeechBrain
 from robustbench_spk.frontends.trained import TrainedExtractor
 from robustbench_spk.models.model import Model, ModelSpec, from_extractor
+from robustbench_spk.models.sources import with_commit
 
 
 class TdnnSmall(ModelSpec):
@@ -30,6 +31,7 @@ class _OnHub(ModelSpec):
     architecture: ClassVar[str]
     data: ClassVar[str] = "VoxCeleb1 and VoxCeleb2"
     licence: ClassVar[str] = "Apache-2.0"
+    revision: str | None = None
 
     def card(self) -> Card:
         return Card(
@@ -41,7 +43,8 @@ class _OnHub(ModelSpec):
         )
 
     def build(self) -> Model:
-        return Model(self.card(), SpeechBrain(self.repository))
+        frontend = SpeechBrain(self.repository, self.revision)
+        return Model(with_commit(self.card(), frontend.folder), frontend)
 
 
 class SpeechBrainXvector(_OnHub):
@@ -66,5 +69,5 @@ class WeSpeakerResnet(_OnHub):
     licence = "CC BY 4.0"
 
     def build(self) -> Model:
-        file = checkpoint_file(self.repository, "voxceleb_resnet34_LM.onnx")
-        return Model(self.card(), FilterBankOnnx(file, "wespeaker"))
+        file = checkpoint_file(self.repository, "voxceleb_resnet34_LM.onnx", self.revision)
+        return Model(with_commit(self.card(), file.parent), FilterBankOnnx(file, "wespeaker"))

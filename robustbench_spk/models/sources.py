@@ -3,16 +3,21 @@
 from pathlib import Path
 from typing import ClassVar
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from robustbench_spk.core.errors import existing
+from robustbench_spk.core.errors import UserError, existing, suggest
 from robustbench_spk.core.fingerprints import file_fingerprint
 from robustbench_spk.core.records import SAMPLE_RATE
 from robustbench_spk.frontends.cards import Card
+from robustbench_spk.frontends.exported import ExportedTorch
+from robustbench_spk.frontends.hub import hub_address
+from robustbench_spk.frontends.interface import Interface
+from robustbench_spk.frontends.model_features import ModelFeatures
 from robustbench_spk.frontends.onnx_models import FilterBankOnnx, WaveformOnnx
 from robustbench_spk.frontends.toolkits import SpeechBrain, Transformers
-from robustbench_spk.frontends.user_code import ExportedTorch, import_code
-from robustbench_spk.models.model import Model, ModelSpec, from_code
+from robustbench_spk.frontends.user_code import import_code
+from robustbench_spk.models.model import Model, ModelSpec
+from robustbench_spk.models.own_code import code_model
 
 
 class Sourced(ModelSpec):
@@ -30,55 +35,96 @@ class Sourced(ModelSpec):
 
 class WeSpeaker(Sourced):
     architecture = "ONNX over Kaldi filter banks with a Hamming window"
+    output: str | None = None
 
     def build(self) -> Model:
-        return Model(self.card(), FilterBankOnnx(self.path, "wespeaker"))
+        return Model(self.card(), FilterBankOnnx(self.path, "wespeaker", self.output))
 
 
-class ThreeDSpeaker(Sourced):
+class ThreeDSpeaker(WeSpeaker):
     architecture = "ONNX over Kaldi filter banks with a Povey window"
 
     def build(self) -> Model:
-        return Model(self.card(), FilterBankOnnx(self.path, "3dspeaker"))
+        return Model(self.card(), FilterBankOnnx(self.path, "3dspeaker", self.output))
+
+
+def with_commit(card: Card, folder: Path) -> Card:
+    """The card with the hub's commit in its source, if the checkpoint was downloaded."""
+    return card.model_copy(update={"source": hub_address(folder) or card.source})
 
 
 class SpeechBrainSource(Sourced):
     architecture = "SpeechBrain encoder"
+    revision: str | None = None
 
     def build(self) -> Model:
-        return Model(self.card(), SpeechBrain(self.source))
+        frontend = SpeechBrain(self.source, self.revision)
+        return Model(with_commit(self.card(), frontend.folder), frontend)
 
 
 class TransformersSource(Sourced):
     architecture = "transformers audio model"
+    revision: str | None = None
 
     def build(self) -> Model:
-        return Model(self.card(), Transformers(self.source))
+        frontend = Transformers(self.source, self.revision)
+        return Model(with_commit(self.card(), frontend.folder), frontend)
 
 
-class Onnx(Sourced):
-    architecture = "ONNX over the waveform"
+class _OwnModel(ModelSpec):
+    """A model that the user describes. Settings that are not listed here belong to `features`."""
+
+    model_config = ConfigDict(extra="allow")
+    features: str | None = None
+    output: str | None = None
+
+    def named_features(self) -> ModelFeatures | None:
+        if self.features:
+            return ModelFeatures.of({"kind": self.features.lower(), **(self.model_extra or {})})
+        for name in self.model_extra or {}:
+            raise UserError(
+                f"'{name}' is not a setting of a model without features=fbank, mfcc or mel."
+                + suggest(name, type(self).model_fields.keys() - {"source"})
+            )
+        return None
+
+
+class Onnx(Sourced, _OwnModel):
+    architecture = "ONNX"
+    model_config = ConfigDict(extra="allow")
     rate: int = Field(SAMPLE_RATE, ge=4000, le=192_000)
 
+    @property
+    def interface(self) -> Interface:
+        return Interface(self.rate, self.named_features(), self.output)
+
+    def card(self) -> Card:
+        taken = f"{self.features} features" if self.features else "the waveform"
+        return (
+            super().card().model_copy(update={"architecture": f"{self.architecture} over {taken}"})
+        )
+
     def build(self) -> Model:
-        return Model(self.card(), WaveformOnnx(self.path, self.rate))
+        return Model(self.card(), WaveformOnnx(self.path, self.interface))
 
 
 class Torch(Onnx):
-    architecture = "exported torch model over the waveform"
+    architecture = "exported torch model"
 
     def build(self) -> Model:
-        return Model(self.card(), ExportedTorch(self.path, self.rate))
+        return Model(self.card(), ExportedTorch(self.path, self.interface))
 
 
-class Python(ModelSpec):
+class Python(_OwnModel):
     source: str
     rate: int | None = Field(None, ge=4000, le=192_000)
+    pairs: bool | None = None
 
     def build(self) -> Model:
+        features = self.named_features()
         code, file = import_code(self.source), Path(self.source.rpartition(":")[0]).expanduser()
         identity = file_fingerprint(file) if file.is_file() else str(file)
-        return from_code(code, identity, self.rate)
+        return code_model(code, identity, self.rate, features, self.output, self.pairs)
 
     def card(self) -> Card:
         return self.build().card

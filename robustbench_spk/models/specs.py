@@ -14,7 +14,8 @@ from robustbench_spk.core.text import validated
 from robustbench_spk.frontends.trained import TrainedExtractor
 from robustbench_spk.frontends.user_code import instantiated
 from robustbench_spk.models import MODEL_KINDS, MODELS
-from robustbench_spk.models.model import ModelSpec, Subject, from_code, from_extractor
+from robustbench_spk.models.model import ModelSpec, Subject, from_extractor
+from robustbench_spk.models.own_code import code_model
 
 ModelSource = str | Callable[..., Any]
 _HUB_KINDS = ("speechbrain", "transformers")
@@ -80,7 +81,7 @@ def model_spec(spec: str) -> ModelSpec | Subject:
         found = MODELS.load(source if source in MODELS.entries() else source.lower())
         if inspect.isclass(found) and issubclass(found, ModelSpec):
             return validated(found, settings, where)
-        model = from_code(instantiated(found), source)
+        model = code_model(instantiated(found), source)
     elif os.path.isfile(source):
         raise UserError(
             f"'{source}' needs its kind, since the front end is never guessed: write one of "
@@ -99,7 +100,7 @@ def model_spec(spec: str) -> ModelSpec | Subject:
 def build_model(source: ModelSource, name: str | None = None) -> Subject:
     """The model that a spec or a callable stands for."""
     name = name or display_name(source, [])
-    found = model_spec(source) if isinstance(source, str) else from_code(source, name)
+    found = model_spec(source) if isinstance(source, str) else code_model(source, name)
     model = found if isinstance(found, Subject) else found.build()
     registered, comma, settings = name.partition(",")
     label = MODELS.label(registered) if name == source else registered

@@ -197,7 +197,25 @@ def test_bad_downloads_leave_nothing(served, tmp_path, fault):
         archive.unlink()
     with pytest.raises(UserError, match=fault):
         load_corpus("librispeech:test-clean", tmp_path / "cache")
-    assert [path.name for path in (tmp_path / "cache").rglob("*")] == ["librispeech"]
+    assert not any((tmp_path / "cache/librispeech").iterdir())
+
+
+def test_a_cut_download_is_resumed(served, tmp_path, monkeypatch):
+    noise = np.random.default_rng(0).bytes(5000)
+    content, starts = served({"61/7/61-7-0.flac": noise}).read_bytes(), []
+
+    def send_3000_bytes(handler):
+        starts.append(start := int(handler.headers["Range"][6:-1]))
+        handler.send_response(206)
+        handler.send_header("Content-Length", str(len(content) - start))
+        handler.end_headers()
+        handler.wfile.write(content[start : start + 3000])
+
+    monkeypatch.setattr(SimpleHTTPRequestHandler, "do_GET", send_3000_bytes)
+    with pytest.raises(UserError, match="to resume"):
+        load_corpus("librispeech:test-clean", tmp_path / "cache")
+    (clip,) = load_corpus("librispeech:test-clean", tmp_path / "cache").clips
+    assert (clip.audio.path.read_bytes(), starts) == (noise, [0, 3000])
 
 
 @settings(max_examples=30, deadline=None, derandomize=True)

@@ -1,8 +1,10 @@
 """Each adapter against its own library, on a checkpoint built in the published layout."""
 
 import sys
+import zipfile
 
 import numpy as np
+import onnxruntime
 import pytest
 import torch
 import toys
@@ -64,9 +66,9 @@ def over_filter_banks(tmp_path):
 )
 def test_filter_bank_onnx(over_filter_banks, kind, window, scale, monkeypatch):
     kaldi = pytest.importorskip("torchaudio.compliance.kaldi", exc_type=ImportError)
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr(
-        "huggingface_hub.hf_hub_download", lambda _, n: over_filter_banks.with_name(n)
+        "huggingface_hub.hf_hub_download", lambda _, n, **__: over_filter_banks.with_name(n)
     )
 
     def library(clip):
@@ -107,16 +109,72 @@ def test_a_library_that_fails_to_import_gets_the_remedy(tmp_path, monkeypatch):
         build_model(f"speechbrain:{tmp_path}")
 
 
-@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
-def test_exported_torch_models(tmp_path):
-    module, example = torch.nn.AdaptiveAvgPool1d(10), torch.tensor(np.stack([CLIP, CLIP]))
-    torch.jit.save(torch.jit.trace(module, example), tmp_path / "m.pt")
-    torch.export.save(torch.export.export(module, (example[:1],)), tmp_path / "m.pt2")
-    for name in ("m.pt", "m.pt2"):
-        assert_gives(f"torch:{tmp_path / name}", lambda clip: module(clip[None]))
+def test_exported_torch_programs(tmp_path, monkeypatch):
+    module = torch.nn.AdaptiveAvgPool1d(10)
+    torch.export.save(torch.export.export(module, (torch.tensor(CLIP[None]),)), tmp_path / "m.pt2")
+    monkeypatch.delattr(torch.jit, "load", raising=False)
+    assert_gives(f"torch:{tmp_path / 'm.pt2'}", lambda clip: module(clip[None]))
+    loaded = Guarded(build_model(f"torch:{tmp_path / 'm.pt2'}").frontend, Runtime())
+    assert "takes exactly 16000 samples, and the clip has 900" in loaded(Batch(CLIP[None, :900]))[0]
     torch.save(module, tmp_path / "pickled.pt")
     with pytest.raises(UserError, match="never loaded"):
         assert_gives(f"torch:{tmp_path / 'pickled.pt'}", torch.abs)
+
+
+@pytest.mark.skipif(not hasattr(torch.jit, "save"), reason="this torch has no TorchScript files")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
+def test_torchscript(tmp_path):
+    module = torch.nn.AdaptiveAvgPool1d(10)
+    torch.jit.save(torch.jit.trace(module, torch.tensor(np.stack([CLIP, CLIP]))), tmp_path / "m.pt")
+    assert_gives(f"torch:{tmp_path / 'm.pt'}", lambda clip: module(clip[None]))
+
+
+def test_torchscript_under_a_torch_that_has_dropped_it(tmp_path, monkeypatch):
+    with zipfile.ZipFile(tmp_path / "m.pt", "w") as archive:
+        archive.writestr("m/data.pkl", "")
+        archive.writestr("m/constants.pkl", "")
+    monkeypatch.delattr(torch.jit, "load", raising=False)
+    with pytest.raises(UserError, match=r"is TorchScript, which torch \S+ no longer loads"):
+        assert_gives(f"torch:{tmp_path / 'm.pt'}", torch.abs)
+
+
+def test_an_onnx_model_of_fixed_length_says_so(tmp_path, corpus):
+    node = helper.make_node("ReduceL2", ["feats"], ["embs"], axes=[1], keepdims=0)
+    path = onnx_file(tmp_path / "m.onnx", node, [1, 200, 80])
+    for spec in (f"wespeaker:{path}", f"onnx:{path},features=fbank,num_mel_bins=80"):
+        with pytest.raises(UserError, match="takes exactly 200 frames, and the clip has 98"):
+            evaluate(data=corpus, model=spec, max_trials=10)
+
+
+def test_onnx_over_named_features(over_filter_banks):
+    from torchaudio.compliance.kaldi import mfcc
+
+    def library(clip):
+        return mfcc(clip[None], num_mel_bins=80, num_ceps=80).norm(dim=0)
+
+    assert_gives(f"onnx:{over_filter_banks},features=mfcc,num_mel_bins=80,num_ceps=80", library)
+
+
+@pytest.mark.parametrize("has_cuda", [True, False])
+def test_onnx_runs_on_the_named_card_or_says_that_it_cannot(
+    over_filter_banks, monkeypatch, capsys, has_cuda
+):
+    asked = []
+
+    class Session(onnxruntime.InferenceSession):
+        def __init__(self, path, options, providers):
+            asked.extend(providers)
+            super().__init__(path, options, providers=["CPUExecutionProvider"])
+
+        def get_providers(self):
+            return ["CUDAExecutionProvider"] * has_cuda + ["CPUExecutionProvider"]
+
+    monkeypatch.setattr(onnxruntime, "InferenceSession", Session)
+    available = ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: available)
+    build_model(f"wespeaker:{over_filter_banks}").frontend.load(Runtime("cuda:3"))
+    assert (asked[0][0], asked[0][1]["device_id"]) == ("CUDAExecutionProvider", 3)
+    assert ("runs on the CPU" in capsys.readouterr().err) != has_cuda
 
 
 HYPERPARAMS = """

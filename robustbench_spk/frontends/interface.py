@@ -1,0 +1,88 @@
+"""How a user's model is called: what it takes, and which part of its output is the embedding."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from robustbench_spk.core.errors import UserError, some
+from robustbench_spk.core.records import SAMPLE_RATE
+from robustbench_spk.frontends.base import Batch
+from robustbench_spk.frontends.model_features import ModelFeatures
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Interface:
+    """A model takes samples at `rate`, or `features` of them. `output` is a position or a key."""
+
+    rate: int = SAMPLE_RATE
+    features: ModelFeatures | None = None
+    output: str | None = None
+
+    @property
+    def identity(self) -> list[object]:
+        """Its part of a fingerprint."""
+        if self.features is None and self.output is None:
+            return [self.rate]
+        return [self.rate, self.features and self.features.model_dump(), self.output]
+
+    @property
+    def time_axis(self) -> int:
+        """The axis of the model's input that grows with the clip."""
+        if self.features is None:
+            return -1
+        return 2 if (self.features.kind == "mel") != self.features.transpose else 1
+
+    @property
+    def time_unit(self) -> str:
+        return "frames" if self.features else "samples"
+
+    @property
+    def hint(self) -> str:
+        """What to try if the model fails on every signal."""
+        if self.features:
+            return "Check the number of bands, and whether the model needs transpose=true."
+        return (
+            "It was given a waveform. If it takes features, name them: features=fbank, mfcc or mel "
+            "in its spec, or an attribute `features`."
+        )
+
+    def load(self) -> "Callable[[Batch], Tensor]":
+        """A function from a batch to the model's input."""
+        import torch
+
+        features = self.features.load(self.rate) if self.features else lambda samples: samples
+        return lambda batch: features(torch.from_numpy(batch.at_rate(self.rate)))
+
+    def embedding(self, result: Any) -> Any:
+        """The chosen item of a tuple or a dict, or else the result itself."""
+        items = _items(result)
+        if items is None and self.output is None:
+            return result
+        if items is None:
+            raise UserError(f"The model returns one value. Leave out output={self.output}.")
+        if self.output not in items:
+            shapes = [
+                f"{key}: {tuple(getattr(value, 'shape', ()))}"
+                for key, value in items.items()
+                if not key.startswith("-")
+            ]
+            raise UserError(
+                f"The model returns a {type(result).__name__} of {some(shapes, 8)}. Name the "
+                "embedding with output=KEY in its spec, or with an attribute `output`."
+            )
+        return items[self.output]
+
+
+def _items(result: Any) -> dict[str, Any] | None:
+    """The parts of a result by their names or positions. A list of numbers is one vector."""
+    if isinstance(result, Mapping):
+        return {str(key): value for key, value in result.items()}
+    if not isinstance(result, tuple | list) or all(map(np.isscalar, result)):
+        return None
+    named = dict(zip(getattr(result, "_fields", ()), result, strict=False))
+    return named | {str(at): result[at] for at in (*range(len(result)), *range(-len(result), 0))}

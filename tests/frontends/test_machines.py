@@ -1,0 +1,94 @@
+"""Devices and the Hugging Face hub, each through a stand-in."""
+
+import threading
+import time
+from types import SimpleNamespace
+
+import pytest
+import torch
+
+from robustbench_spk import UserError
+from robustbench_spk.core.devices import resolve_device
+from robustbench_spk.extraction.executors import run_locally
+from robustbench_spk.extraction.worker import Worker
+from robustbench_spk.frontends.base import Runtime
+from robustbench_spk.models.specs import build_model
+
+
+def test_a_card_that_is_counted_but_unusable(monkeypatch, capsys):
+    def ones(*shape, device):
+        if device in broken:
+            raise RuntimeError("The NVIDIA driver on your system is too old")
+        return torch.zeros(*shape)
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: False)
+    monkeypatch.setattr(torch, "ones", ones)
+    broken = {"cuda:0"}
+    assert resolve_device("auto") == "cuda:1"
+    broken = {"cuda:0", "cuda:1"}
+    assert resolve_device("auto") == "cpu"
+    assert capsys.readouterr().err.count("driver on your system is too old") == 2
+    with pytest.raises(UserError, match=r"'cuda:0' cannot be used .*too old"):
+        resolve_device("cuda")
+
+
+@pytest.mark.parametrize(("device", "several"), [("mps", False), ("cpu", True)])
+def test_mps_is_called_from_one_thread(monkeypatch, device, several):
+    def run(worker, shard):
+        time.sleep(0.02)
+        return threading.get_ident()
+
+    monkeypatch.setattr(Worker, "run", run)
+    worker = SimpleNamespace(
+        frontends=[build_model("tdnn-small").frontend], runtime=Runtime(device)
+    )
+    assert (len(set(run_locally(worker, [[1]] * 8, workers=4))) > 1) == several
+
+
+def test_an_exported_graph_makes_its_tensors_on_the_device(tmp_path):
+    class Ramp(torch.nn.Module):
+        def forward(self, samples):
+            return samples + torch.arange(4, device=samples.device)
+
+    torch.export.save(torch.export.export(Ramp(), (torch.zeros(1, 4),)), tmp_path / "m.pt2")
+    module, _ = build_model(f"torch:{tmp_path / 'm.pt2'}").frontend._open("meta")
+    assert module(torch.zeros(1, 4, device="meta")).device.type == "meta"
+
+
+@pytest.fixture
+def hub_cache(tmp_path, monkeypatch):
+    """Two commits of a repository, laid out as the hub's client stores them."""
+    import huggingface_hub
+
+    real, repository = huggingface_hub.snapshot_download, tmp_path / "models--someone--net"
+    for ref, commit in {"main": "a" * 40, "v1": "b" * 40}.items():
+        (repository / "refs").mkdir(parents=True, exist_ok=True)
+        (repository / "refs" / ref).write_text(commit)
+        (folder := repository / "snapshots" / commit).mkdir(parents=True)
+        for name in ("config.json", "preprocessor_config.json", "model.safetensors"):
+            (folder / name).write_text(f'{{"model_type": "{ref}"}}')
+
+    def offline(*arguments, local_files_only, **options):
+        if not local_files_only:
+            raise ConnectionError("the network was asked")
+        return real(*arguments, cache_dir=tmp_path, local_files_only=True, **options)
+
+    monkeypatch.setattr(huggingface_hub, "snapshot_download", offline)
+    monkeypatch.setattr("robustbench_spk.frontends.toolkits.require", lambda *_: None)
+    monkeypatch.setattr("robustbench_spk.frontends.toolkits.version", lambda _: "1")
+    return repository
+
+
+def test_a_snapshot_is_reused_and_its_commit_recorded(hub_cache):
+    newest, pinned = (build_model(f"transformers:someone/net{x}") for x in ("", ",revision=v1"))
+    assert newest.card.source == f"huggingface.co/someone/net/tree/{'a' * 40}"
+    assert pinned.card.source == f"huggingface.co/someone/net/tree/{'b' * 40}"
+    assert newest.fingerprint != pinned.fingerprint
+
+
+def test_an_absent_or_incomplete_snapshot_is_fetched(hub_cache):
+    (hub_cache / "snapshots" / ("a" * 40) / "model.safetensors").unlink()
+    for source in ("someone/net", "someone/other"):
+        with pytest.raises(UserError, match="the network was asked"):
+            build_model(f"transformers:{source}")
