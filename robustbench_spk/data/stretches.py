@@ -15,6 +15,7 @@ from robustbench_spk.dsp.channels import with_channel
 from robustbench_spk.dsp.decoding import rate_and_seconds
 
 _OTHER_TIMES = re.compile(r"(start|begin|onset|offset|end|stop)(_.*)?")
+_WHOLE = re.compile(r"[0-9]+(\.0)?")
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 # A stretch that is this many times its stated duration is not counted in seconds.
 _NOT_SECONDS = 50
@@ -105,11 +106,9 @@ def convert_sample_times(rows: Sequence[tuple[Path, Row, str]]) -> None:
     Its `duration` is that of the segment or of the whole file, and so confirms the unit.
     """
     timed = [
-        (file, row, where, int(row["start"]), int(row["end"]), seconds(row["duration"], where))
+        (file, row, where, *(seconds(row[key], where) for key in ("start", "end", "duration")))
         for file, row, where in rows
-        if row.get("start", "").isdecimal()
-        and row.get("end", "").isdecimal()
-        and row.get("duration")
+        if row.get("duration") and all(_WHOLE.fullmatch(row.get(k, "")) for k in ("start", "end"))
     ]
     # Times in milliseconds never pass 1,000 for each second of the whole file.
     if not any(

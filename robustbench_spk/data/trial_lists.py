@@ -61,19 +61,26 @@ def read_enrolment_map(path: Path) -> dict[str, list[str]]:
 
     Under a header, only the columns of clips are read. NIST's lists add the side of the call.
     """
-    lines = read_text(path, "enrolment map").split("\n")
-    rows = [cells for line in lines if (cells := re.findall(r'[^\s,;"]+', line))]
-    header = canonical(rows[0], {"enrol": ENROL}) if rows else []
-    of_clips = [at for at, name in enumerate(header) if _CLIP_COLUMN.fullmatch(name)]
-    if "enrol" in header and of_clips and {len(cells) for cells in rows} == {len(header)}:
-        side = [header.index("side")] if "side" in header and len(of_clips) == 1 else []
-        rows = [[row[at] for at in (header.index("enrol"), *of_clips, *side)] for row in rows[1:]]
+    lines = (line for line in read_text(path, "enrolment map").split("\n") if line[:1] != "#")
+    rows = _below_header([cells for line in lines if (cells := re.findall(r'[^\s,;"]+', line))])
     if all(len(row) == 3 and row[2].lower() in ("a", "b") for row in rows):
         rows = [[name, clip + SECOND_SIDE * (side.lower() == "b")] for name, clip, side in rows]
     clips: dict[str, list[str]] = defaultdict(list)
     for name, *own in rows:
         clips[name] += own
     return {name: list(dict.fromkeys(names)) for name, names in clips.items() if names}
+
+
+def _below_header(rows: list[list[str]]) -> list[list[str]]:
+    """The name, the clips and any side of each row of a table. Other rows stay as they are."""
+    for number, cells in enumerate(rows[:20], 1):
+        header = canonical(cells, {"enrol": ENROL})
+        clips = [at for at, name in enumerate(header) if _CLIP_COLUMN.fullmatch(name)]
+        if "enrol" in header and clips and all(len(row) == len(header) for row in rows[number:]):
+            side = [header.index("side")] if "side" in header and len(clips) == 1 else []
+            columns = (header.index("enrol"), *clips, *side)
+            return [[row[at] for at in columns] for row in rows[number:]]
+    return rows
 
 
 class ClipFinder:

@@ -129,7 +129,9 @@ def test_the_data_root_can_be_named(tmp_path, monkeypatch):
 
 def test_sample_times_use_the_rate_of_the_file(tmp_path):
     write(tmp_path / "a.wav", np.zeros(24_000), 8000)
-    (clip,) = clips_of(saved(tmp_path, "wav,spk_id,duration,start,stop\na.wav,x,1,8000,16000\n"))
+    (clip,) = clips_of(
+        saved(tmp_path, "wav,spk_id,duration,start,stop\na.wav,x,1,8000.0,16000.0\n")
+    )
     assert (clip.audio.start, clip.audio.end) == (1, 2)
     with pytest.raises(UserError, match="neither seconds nor"):  # Milliseconds.
         clips_of(saved(tmp_path, "wav,spk_id,duration,start,stop\na.wav,x,1,2000,3000\n"))

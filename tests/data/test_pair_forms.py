@@ -111,7 +111,7 @@ def test_the_sides_of_calls(tmp_path):
     rows = "path,speaker,audio_channel\ne.sph,x,a\ne.sph,y,b\nt.sph,y,a\nt.sph,x,b\n"
     corpus = read_manifest(saved(tmp_path, rows, name="m.csv"))
     key = "modelid segmentid side targettype\n1 t b target\n1 t a nontarget\n2 t a target\n"
-    members = saved(tmp_path, "modelid\tsegmentid\tside\n1\te\ta\n2\te\tb\n", name="enrol")
+    members = saved(tmp_path, "Models\nmodelid\tsegmentid\tside\n1\te\ta\n2\te\tb\n", name="enrol")
     trials = load_trials(saved(tmp_path, key), corpus, members)
     assert trials.enrol_clips == [(0,), (1,)]
     assert trials.test_clips[trials.test].tolist() == [3, 2, 2]
