@@ -13,6 +13,7 @@ from robustbench_spk.core.progress import cores, track
 from robustbench_spk.core.records import AudioRef, Clip, Corpus, Trials
 from robustbench_spk.core.spelling import printable
 from robustbench_spk.core.store import Store
+from robustbench_spk.data import folder_metadata
 from robustbench_spk.data.corpora import NAMED
 from robustbench_spk.data.dataset import Dataset, checked
 from robustbench_spk.dsp.audio import SUFFIXES, write_pcm16, write_wav
@@ -27,7 +28,6 @@ from robustbench_spk.study.stress import StudyStress
 from robustbench_spk.study.study import Study
 
 _MARKER = "perturb.json"
-_DESCRIPTIONS = ("manifest.", "metadata.", "wav.scp")
 _COLUMNS = ["path", "id", "condition", "side", "repeat", "step", "note"]
 
 Folders = dict[str, Degradation]
@@ -162,7 +162,10 @@ def _loose_files(source: object) -> Corpus | None:
     path = existing(source, "audio or data")
     entries = [p for p in path.iterdir() if p.name[0] != "."] if path.is_dir() else [path]
     sounds = [entry for entry in entries if entry.suffix.lower() in SUFFIXES]
-    described = any(e.is_dir() or e.name.startswith(_DESCRIPTIONS) for e in entries)
+    described = any(e.is_dir() or e.name.startswith(("manifest.", "wav.scp")) for e in entries)
+    described |= any(
+        e.name in folder_metadata.NAMES and folder_metadata.is_manifest(e) for e in entries
+    )
     if described or not sounds:
         return None
     clips = (Clip(printable(sound.name), AudioRef(sound), "") for sound in sounds)

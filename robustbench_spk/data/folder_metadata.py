@@ -19,7 +19,7 @@ NAMES = ("metadata.csv", "metadata.tsv", "metadata.jsonl", "metadata.parquet")
 
 def read_described_folder(metadata: Path) -> Corpus:
     """A file with paths and speakers is the manifest. One with either adds labels to the tree."""
-    if _rows_with(metadata, ("path", "speaker")):
+    if is_manifest(metadata):
         return read_manifest(metadata)
     tree = read_tree(metadata.parent)
     by_path = {
@@ -41,7 +41,7 @@ def read_described_folder(metadata: Path) -> Corpus:
 def manifests_below(folder: Path) -> list[Path]:
     """The metadata files of its subfolders, such as `train` and `test`, that name speakers."""
     files = sorted(path for name in NAMES for path in folder.glob(f"*/{name}"))
-    return [path for path in files if _rows_with(path, ("path", "speaker"))]
+    return [path for path in files if is_manifest(path)]
 
 
 def mention_unread_manifests(folder: Path) -> None:
@@ -49,12 +49,16 @@ def mention_unread_manifests(folder: Path) -> None:
     unread = []
     for path in sorted(p for ending in ("csv", "tsv", "jsonl") for p in folder.glob(f"*.{ending}")):
         with suppress(UserError):  # A file that cannot be read is no manifest.
-            unread += [path.name] if _rows_with(path, ("path", "speaker")) else []
+            unread += [path.name] if is_manifest(path) else []
     if unread:
         notice(
             f"The speakers of '{folder}' are taken from its folders. To use {some(unread)} "
             "instead, name that file."
         )
+
+
+def is_manifest(path: Path) -> bool:
+    return bool(_rows_with(path, ("path", "speaker")))
 
 
 def _rows_with(path: Path, columns: Sequence[str]) -> list[Row]:

@@ -105,8 +105,8 @@ def _json_rows(path: Path, text: str) -> Iterator[tuple[int, Row]]:
         named = dict(zip(canonical(list(item), SYNONYMS), item.values(), strict=True))
         if isinstance(part := named.get("path"), dict):
             # SpeechBrain nests a segment, in samples; Hugging Face nests the path alone.
-            named |= dict(zip(canonical(list(part), SYNONYMS), part.values(), strict=True))
-            named["_in_samples"] = "yes"
+            nested = dict(zip(canonical(list(part), SYNONYMS), part.values(), strict=True))
+            named |= nested | {"_in_samples": "yes" if nested.keys() & {"start", "end"} else ""}
         if isinstance(named.get("vad"), list):
             named["vad"] = json.dumps(named["vad"])
         yield (

@@ -16,7 +16,7 @@ LABELS = {
     **dict.fromkeys(["false", "no", "different", "impostor", "imposter"], 0.0),
     "spoof": SPOOF,
 }
-ENROL = (
+_ENROL = (
     *("enroll", "enrolment", "enrollment", "enrol_id", "enroll_id", "model", "model_id"),
     *("utt1", "path1", "file1", "id1", "ref_file", "reference", "enrol_file", "enroll_file", "spk"),
 )
@@ -49,7 +49,10 @@ class ValueKind:
 
 @dataclass(frozen=True)
 class Layout:
-    """Positions of columns. `side` is NIST's column for the side of a call, `a` or `b`."""
+    """Positions of columns. `side` is NIST's column for the side of a call, `a` or `b`.
+
+    `header_line` is the number of a header that cannot be mistaken for a pair.
+    """
 
     separator: str
     first_line: int
@@ -74,14 +77,16 @@ def find_layout(path: Path, sample: Lines, kind: ValueKind) -> Layout:
 
 
 def _from_header(sample: Lines, kind: ValueKind) -> Layout | None:
-    synonyms = {"enrol": ENROL, "test": _TEST, kind.columns[0]: kind.columns[1:]}
+    synonyms = {"enrol": _ENROL, "test": _TEST, kind.columns[0]: kind.columns[1:]}
     for number, line in sample[:20]:
         for separator in (*SEPARATORS, " "):
             header = canonical(split_line(line, separator), synonyms)
             if all(name in header for name in synonyms):
                 enrol, test, value = map(header.index, synonyms)
                 side = header.index("side") if "side" in header else None
-                return Layout(separator, number + 1, enrol, test, value, len(header), side, number)
+                # The line `utt1 utt2 target` may be a trial, so it is checked like a title.
+                certain = None if kind.accepts(split_line(line, separator)[value]) else number
+                return Layout(separator, number + 1, enrol, test, value, len(header), side, certain)
     return None
 
 

@@ -105,15 +105,15 @@ def convert_sample_times(rows: Sequence[tuple[Path, Row, str]]) -> None:
 
     Its `duration` is that of the segment or of the whole file, and so confirms the unit.
     """
-    timed = [
-        (file, row, where, *(seconds(row[key], where) for key in ("start", "end", "duration")))
-        for file, row, where in rows
-        if row.get("duration") and all(_WHOLE.fullmatch(row.get(k, "")) for k in ("start", "end"))
-    ]
+    timed = []
+    for file, row, where in rows:
+        if row.get("duration") and all(_WHOLE.fullmatch(row.get(k, "")) for k in ("start", "end")):
+            start, end, duration = (seconds(row[k], where) for k in ("start", "end", "duration"))
+            timed.append((file, row, where, start, end, duration))
     # Times in milliseconds never pass 1,000 for each second of the whole file.
     if not any(
         end - start > _NOT_SECONDS * duration and end > _MILLISECONDS * duration > 0
-        for *_, start, end, duration in timed
+        for _, _, _, start, end, duration in timed
     ):
         return
     header_of = cache(rate_and_seconds)

@@ -15,7 +15,7 @@ from robustbench_spk.core.spelling import visible
 from robustbench_spk.core.text import read_text
 from robustbench_spk.data.kaldi import as_key
 from robustbench_spk.data.pair_files import SECOND_SIDE, PairList, read_pairs
-from robustbench_spk.data.pair_layouts import ENROL, LABELS, SPOOF, ValueKind
+from robustbench_spk.data.pair_layouts import LABELS, SPOOF, ValueKind
 from robustbench_spk.data.speaker_inference import linked_groups
 from robustbench_spk.data.text_tables import canonical
 from robustbench_spk.dsp.audio import SUFFIXES
@@ -26,6 +26,7 @@ _LABEL = ValueKind(
     "a label (1 or 0, target or nontarget)",
     lambda cell: LABELS[cell.lower()],
 )
+_NAME_COLUMNS = ("model_id", "model", "enrol_id", "enroll_id", "enrolment", "enrollment", "enroll")
 _CLIP_COLUMN = re.compile(r"(enroll?_)?(segment|file|utt(erance)?|clip|path|wav)_?(id)?s?_?\d*")
 
 
@@ -74,7 +75,7 @@ def read_enrolment_map(path: Path) -> dict[str, list[str]]:
 def _below_header(rows: list[list[str]]) -> list[list[str]]:
     """The name, the clips and any side of each row of a table. Other rows stay as they are."""
     for number, cells in enumerate(rows[:20], 1):
-        header = canonical(cells, {"enrol": ENROL})
+        header = canonical(cells, {"enrol": _NAME_COLUMNS})
         clips = [at for at, name in enumerate(header) if _CLIP_COLUMN.fullmatch(name)]
         if "enrol" in header and clips and all(len(row) == len(header) for row in rows[number:]):
             side = [header.index("side")] if "side" in header and len(clips) == 1 else []

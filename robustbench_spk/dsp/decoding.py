@@ -106,7 +106,7 @@ def _read_with_ffmpeg(file: BinaryIO, ref: AudioRef, header: Header) -> tuple[Sa
     import av
 
     counted = mp3_states_length(file)
-    pieces: list[Samples] = []
+    pieces: list[np.ndarray] = []
     decoded = passed = rate = 0
     try:
         with _open_with_ffmpeg(file, header) as container:

@@ -8,7 +8,7 @@ from robustbench_spk import UserError, score
 from robustbench_spk.commands.score import score_file
 from robustbench_spk.data.embedding_files import read_embeddings
 from robustbench_spk.data.manifest import read_manifest
-from robustbench_spk.data.trial_lists import load_trials
+from robustbench_spk.data.trial_lists import load_trials, read_enrolment_map, read_trial_list
 
 # Six speakers with two test clips each. One target of 12 scores under 5 non-targets of 60.
 TRIALS = [(e, t, take) for e in range(6) for t in range(6) for take in range(2)]
@@ -131,3 +131,12 @@ def test_kaldi_archives_of_one_row_matrices(tmp_path, text):
     for name in ("x.1", "index"):
         found = read_embeddings(tmp_path / name)
         assert {k: v.ravel().tolist() for k, v in found.items()} == {"a": [1.5, 2], "b": [3, -4.25]}
+
+
+def test_clips_that_are_named_like_columns(tmp_path):
+    members = read_enrolment_map(saved(tmp_path, "spk1 utt1 utt2\nspk2 utt3 utt4\n"))
+    assert members == {"spk1": ["utt1", "utt2"], "spk2": ["utt3", "utt4"]}
+    with pytest.raises(UserError, match="Line 1 "):
+        read_trial_list(
+            saved(tmp_path, "utt1 utt2 target\nutt1 utt3 nontarget\nutt3 utt4 target\n")
+        )
