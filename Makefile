@@ -1,5 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BIOME := npx --yes @biomejs/biome@2.6.12
 
 .PHONY: demo test lint
 
@@ -14,6 +15,7 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	cd dashboards && $(BIOME) check --error-on-warnings
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

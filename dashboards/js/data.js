@@ -1,14 +1,11 @@
-"use strict";
-// The run's tables, and the systems and conditions in them.
+// The run's tables as lists of rows, and ways to look things up in them.
 
-const DATA = JSON.parse(document.getElementById("data").textContent);
-const RUN = DATA.runs[0];
-const VIEWS = [];
+export const DATA = JSON.parse(document.getElementById("data").textContent);
 
 const unpacked = new Map();
 
 /** A table's rows as objects; an empty list if the run has no such table. */
-function rowsOf(name) {
+export function rowsOf(name) {
   if (!unpacked.has(name)) {
     const columns = Object.entries(DATA.tables[name] ?? {}).map(([key, column]) => [
       key,
@@ -24,49 +21,59 @@ function rowsOf(name) {
   return unpacked.get(name);
 }
 
-const has = (name) => name in DATA.tables;
-const distinct = (rows, key) => [...new Set(rows.map((row) => row[key]))];
-const where = (rows, wanted) =>
-  rows.filter((row) => Object.entries(wanted).every(([key, value]) => row[key] === value));
+export const has = (name) => name in DATA.tables;
 
-function groupBy(rows, key) {
+/** `by` is a column's name or a function of a row. */
+const getter = (by) => (typeof by === "function" ? by : (row) => row[by]);
+
+export const distinct = (rows, by) => [...new Set(rows.map(getter(by)))];
+
+export function where(rows, wanted) {
+  const rules = Object.entries(wanted);
+  return rows.filter((row) => rules.every(([key, value]) => row[key] === value));
+}
+
+export function groupBy(rows, by) {
   const groups = new Map();
   for (const row of rows) {
-    if (!groups.has(row[key])) groups.set(row[key], []);
-    groups.get(row[key]).push(row);
+    const key = getter(by)(row);
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(row);
   }
   return groups;
 }
 
-const firstOfEach = (rows, key) => [...groupBy(rows, key).values()].map((group) => group[0]);
-const SYSTEMS = firstOfEach(rowsOf("metrics"), "system");
-const CONDITIONS = firstOfEach(rowsOf("metrics"), "condition");
-const systemNamed = (name) => SYSTEMS.find((system) => system.system === name);
+/** The first row with the largest value; undefined if no row has one. */
+export function largest(rows, by) {
+  const value = getter(by);
+  return rows.filter((row) => value(row) != null).sort((a, b) => value(b) - value(a))[0];
+}
 
 const indexes = new Map();
 
 /** The row of a table for one system under one condition. */
-function cell(table, system, condition) {
+export function cell(table, system, condition) {
   if (!indexes.has(table)) {
-    const keyed = rowsOf(table).map((row) => [`${row.system}\n${row.condition}`, row]);
-    indexes.set(table, new Map(keyed));
+    indexes.set(table, new Map(rowsOf(table).map((row) => [`${row.system}\n${row.condition}`, row])));
   }
   return indexes.get(table).get(`${system}\n${condition}`);
 }
 
 /** A figure and its bounds: `eer_pct` has them in `eer_low_pct` and `eer_high_pct`. */
-function bounded(row, key) {
+export function bounded(row, key) {
   const [, stem, unit = ""] = key.match(/^(.+?)(_pct|_db)?$/);
   return [key, `${stem}_low${unit}`, `${stem}_high${unit}`].map((name) => row?.[name] ?? null);
 }
 
-/** The rows of a pairwise table, turned so that they read `one` minus `other`. */
-function between(table, one, other) {
-  const forward = where(rowsOf(table), { system: one, other });
+/** The rows of a pairwise table, turned so that they read `system` minus `other`. */
+export function between(table, system, other) {
+  const forward = where(rowsOf(table), { system, other });
   if (forward.length) return forward;
   const negated = (value) => (value == null ? null : -value);
-  return where(rowsOf(table), { system: other, other: one }).map((row) => ({
+  return where(rowsOf(table), { system: other, other: system }).map((row) => ({
     ...row,
+    system,
+    other,
     value: row.other_value,
     other_value: row.value,
     difference: negated(row.difference),
@@ -76,9 +83,4 @@ function between(table, one, other) {
     gap_low_db: negated(row.gap_high_db),
     gap_high_db: negated(row.gap_low_db),
   }));
-}
-
-/** Conditions of one curve, from the mildest to the hardest. */
-function mildestFirst(conditions) {
-  return [...conditions].sort((a, b) => (a.harder === "up" ? a.level - b.level : b.level - a.level));
 }

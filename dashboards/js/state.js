@@ -1,19 +1,11 @@
-"use strict";
 // Every choice lives in the URL fragment, so that a view can be bookmarked and sent on.
 
-const FILTERS = [
-  { key: "model", label: "Models", rows: SYSTEMS },
-  { key: "backend", label: "Back ends", rows: SYSTEMS },
-  { key: "norm", label: "Score normalisation", rows: SYSTEMS },
-  { key: "denoiser", label: "Denoisers", rows: SYSTEMS },
-  { key: "regime", label: "Regimes", rows: SYSTEMS, except: "none" },
-  { key: "family", label: "Stress", rows: CONDITIONS, except: "clean" },
-];
+import { el } from "./dom.js";
 
-const fragment = () => new URLSearchParams(location.hash.slice(1));
+export const fragment = () => new URLSearchParams(location.hash.slice(1));
 
 /** The fragment with some keys changed; a list repeats its key, and null removes it. */
-function link(changes) {
+function changed(changes) {
   const next = fragment();
   for (const [key, value] of Object.entries(changes)) {
     next.delete(key);
@@ -22,38 +14,31 @@ function link(changes) {
   return `#${next}`;
 }
 
-function go(changes) {
-  location.hash = link(changes);
+/** Make a choice that draws the view again, and that Back undoes. */
+export function go(changes) {
+  location.hash = changed(changes);
+}
+
+/** Record a choice that the caller has already drawn, such as a slider's. */
+export function amend(changes) {
+  history.replaceState(history.state, "", changed(changes));
+  for (const anchor of document.querySelectorAll("a[data-changes]")) {
+    anchor.href = changed(JSON.parse(anchor.dataset.changes));
+  }
+}
+
+export function link(changes, attributes, ...children) {
+  return el("a", { href: changed(changes), "data-changes": JSON.stringify(changes), ...attributes }, children);
 }
 
 /** The fragment's value for a key if that is among the choices, and otherwise the default. */
-function chosen(key, choices, fallback = choices[0]) {
+export function chosen(key, choices, fallback = choices[0]) {
   const value = fragment().get(key);
   return choices.includes(value) ? value : fallback;
 }
 
-const hidden = (key) => fragment().getAll(`hide-${key}`);
+export const isOn = (key, fallback) => chosen(key, ["on", "off"], fallback ? "on" : "off") === "on";
 
-function shown(rows) {
-  const active = FILTERS.filter((filter) => filter.rows === rows).map(({ key }) => [key, hidden(key)]);
-  return rows.filter((row) => active.every(([key, values]) => !values.includes(row[key])));
-}
-
-/** The rows of any table that the filters let through. */
-function filtered(rows) {
-  const systems = shown(SYSTEMS);
-  const allowed = [
-    ["system", new Set(distinct(systems, "system"))],
-    ["model", new Set(distinct(systems, "model"))],
-    ["condition", new Set(distinct(shown(CONDITIONS), "condition"))],
-  ];
-  const known = new Set(distinct(CONDITIONS, "condition"));
-  const passes = (row, [key, names]) =>
-    !(key in row) || names.has(row[key]) || (key === "condition" && !known.has(row[key]));
-  return rows.filter((row) => allowed.every((rule) => passes(row, rule)));
-}
-
-function isDark() {
-  const preferred = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  return chosen("theme", ["light", "dark"], preferred) === "dark";
+export function theme() {
+  return chosen("theme", ["light", "dark"], matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light");
 }

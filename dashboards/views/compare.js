@@ -1,89 +1,152 @@
-"use strict";
+// Two systems, by the run's paired tests.
 
-function verdictColumn(one, other) {
-  const value = (row) => {
-    if (!row.significant) return "no significant difference";
-    return `${row.difference < 0 ? one : other} is better`;
-  };
-  return { label: "Verdict", value };
+import { conditionColumn, figureColumn, numberColumn, textColumn, verdict } from "../components/columns.js";
+import { choice, controls } from "../components/controls.js";
+import { dotFigure } from "../components/dots.js";
+import { table } from "../components/table.js";
+import { between, cell, DATA, distinct, has, rowsOf } from "../js/data.js";
+import { notice } from "../js/dom.js";
+import { filtered, stressIsFiltered } from "../js/filters.js";
+import { capitalised, fixed } from "../js/format.js";
+import { GREY, look } from "../js/look.js";
+import {
+  bestCaseNote,
+  changeUnit,
+  explained,
+  LOCKOUT,
+  METRICS,
+  metricLabel,
+  stageOf,
+  sweepNamed,
+  systemLabel,
+  systemNamed,
+  withUnit,
+} from "../js/run.js";
+
+const RANK_BY = DATA.criteria.rank_by;
+const { label: METRIC, unit: UNIT, lower_is_better: LOWER_IS_BETTER } = METRICS.get(RANK_BY);
+const DIGITS = UNIT === "%" ? 2 : 3;
+
+const winner = (row) => (row.difference < 0 === LOWER_IS_BETTER ? row.system : row.other);
+const sameStages = (a, b) =>
+  DATA.stages.every((column) => stageOf(systemNamed(a), column) === stageOf(systemNamed(b), column));
+const sameModel = (a, b) => systemNamed(a).model === systemNamed(b).model;
+
+function verdictColumn() {
+  const column = textColumn("Verdict", (row) => verdict(row, `${systemLabel(winner(row))} is better`));
+  return { ...column, style: (row) => (row.significant ? look(winner(row)) : { color: GREY }) };
 }
 
-function pairCards(one, other) {
-  const rows = filtered(between("comparisons", one, other).map(({ system, ...row }) => row)).map((row) => ({
-    ...row,
-    ours: cell("metrics", one, row.condition).eer_pct,
-    theirs: cell("metrics", other, row.condition).eer_pct,
-  }));
-  const kind = (name, color, test) => ({
-    name, style: { color }, figure: (at) => (test(rows[at]) ? bounded(rows[at], "difference") : [null]),
+function meaningsTable(one, other, context) {
+  const meanings = new Map([
+    ["points added", withUnit(`Change in ${METRIC} from clean audio`, changeUnit(RANK_BY))],
+    ["ratio to clean", `Ratio to the ${METRIC} on clean audio`],
+  ]);
+  const columns = [
+    textColumn("Meaning", (row) => meanings.get(row.meaning) ?? withUnit(`Mean ${METRIC} under stress`, UNIT)),
+    numberColumn(systemLabel(one), "value", DIGITS),
+    numberColumn(systemLabel(other), "other_value", DIGITS),
+    figureColumn("Difference", "difference", { digits: DIGITS }),
+    verdictColumn(),
+  ];
+  return table("Which is more robust?", columns, between("robustness", one, other), {
+    context,
+    warning: stressIsFiltered() && "This table covers all stress in the run. The stress filter does not change it.",
+    caption:
+      "The first row is the test behind the Overview's answer. The three meanings can disagree. " +
+      "No significant difference does not show that two systems are equal.",
   });
-  const kinds = [
-    kind(`${one} is better`, COLOURS[0], (row) => row.significant && row.difference < 0),
-    kind("no significant difference", "#888888", (row) => !row.significant),
-    kind(`${other} is better`, COLOURS[1], (row) => row.significant && row.difference > 0),
-  ];
-  return [
-    dotPlot("Paired difference in EER", distinct(rows, "condition"), kinds, "A minus B (points)", {
-      exclusive: true,
-      caption: "Both systems are judged on the same resamples of the speakers. The intervals hold for all conditions at once.",
-    }),
-    tableCard("Which is more robust?", [
-      textColumn("Meaning", "meaning"), numberColumn("A", "value"), numberColumn("B", "other_value"),
-      figureColumn("A minus B", "difference"), verdictColumn(one, other),
-    ], between("robustness", one, other), { caption: "The three meanings can disagree. Each is averaged over all stress in the run." }),
-    tableCard("Gap in SNR", [
-      textColumn("Curve", "curve"), numberColumn("At an EER of (%)", "at_eer_pct", 1), figureColumn("More noise that A takes (dB)", "gap_db", 1),
-    ], between("snr_gaps", one, other)),
-    tableCard("Differences by condition", [
-      textColumn("Condition", "condition"), numberColumn("A (EER %)", "ours"), numberColumn("B (EER %)", "theirs"),
-      figureColumn("A minus B", "difference"), pColumn("p", "p_value"), verdictColumn(one, other),
-    ], rows, { caption: "The p-values are corrected over the conditions." }),
-  ];
 }
 
-function denoisingCards(systems, conditions) {
-  const denoised = systems.filter((system) => system.denoiser !== "none");
-  const measured = filtered(rowsOf("metrics")).filter((row) => row.clean_cost_pct != null);
-  const names = distinct(conditions, "condition").filter((name) => measured.some((row) => row.condition === name));
-  if (!denoised.length || !names.length) return null;
-  const worst = measured.reduce((a, b) => (b.eer_pct > a.eer_pct ? b : a)).condition;
-  const condition = chosen("condition", names, worst);
-  const rows = where(measured, { condition }).map((row) => {
-    const [twin] = where(SYSTEMS, { model: row.model, backend: row.backend, norm: row.norm, denoiser: "none" });
-    const [change] = where(between("comparisons", row.system, twin.system), { condition });
-    return { ...change, ...row, twin_eer_pct: cell("metrics", twin.system, condition).eer_pct };
+function differenceFigure(rows, context) {
+  const [{ system, other }] = rows;
+  const sides = LOWER_IS_BETTER ? [system, other] : [other, system];
+  return dotFigure(`Paired difference in ${METRIC}`, rows, {
+    by: conditionColumn(),
+    series: verdictColumn(),
+    exclusive: true,
+    panels: [figureColumn(withUnit(`Difference in ${METRIC}`, changeUnit(RANK_BY)), "difference", { digits: DIGITS })],
+    context,
+    caption:
+      `Below zero favours ${systemLabel(sides[0])}; above zero favours ${systemLabel(sides[1])}. ` +
+      "The intervals hold for all conditions at once, so a mean can differ where no single condition does.",
   });
-  const series = [
-    { name: `under ${condition}`, style: { color: COLOURS[0] }, figure: (at) => bounded(rows[at], "difference") },
-    { name: "on clean audio", style: { color: COLOURS[4] }, figure: (at) => bounded(rows[at], "clean_cost_pct") },
-  ];
-  return [
-    controls(select("Denoising under", "condition", names, condition)),
-    dotPlot("Denoising: gain and cost", distinct(rows, "system"), series, "Change in EER (points)", {
-      caption: "Against the same system without its denoiser. Left of zero is a gain. The cost arises when audio that was clean is denoised too.",
-    }),
-    tableCard("Denoising in figures", [
-      systemColumn(), numberColumn("Without (EER %)", "twin_eer_pct"), numberColumn("With (EER %)", "eer_pct"),
-      figureColumn("Change", "difference"), figureColumn("Cost on clean audio", "clean_cost_pct"),
-      figureColumn("Distance before", "distance_before", 1), figureColumn("Distance after", "distance_after", 1),
-    ], rows, { caption: "The distance is the mean squared one to the clip's clean embedding." }),
-  ];
 }
 
-VIEWS.push({
-  id: "compare",
+function differenceTable(rows, context) {
+  const pair = [
+    [rows[0].system, "value"],
+    [rows[0].other, "other_value"],
+  ];
+  const beside = [...new Set(["eer_pct", LOCKOUT])].filter((key) => key !== RANK_BY);
+  const own = (key, system) =>
+    figureColumn(`${systemLabel(system)}: ${metricLabel(key)}`, key, {
+      find: (row) => cell("metrics", system, row.condition),
+    });
+  const pValue = (row) => (row.p_value != null && row.p_value < 0.001 ? "< 0.001" : fixed(row.p_value, 3));
+  const columns = [
+    conditionColumn(),
+    pair.map(([system, key]) => numberColumn(`${systemLabel(system)}: ${metricLabel(RANK_BY)}`, key, DIGITS)),
+    figureColumn(withUnit("Difference", changeUnit(RANK_BY)), "difference", { digits: DIGITS }),
+    { ...numberColumn("p", "p_value"), text: pValue },
+    verdictColumn(),
+    beside.map((key) => pair.map(([system]) => own(key, system))),
+  ];
+  const caption = `The test is of the ${METRIC}, on the trials that both scored; p is corrected over the conditions.`;
+  return table("Differences by condition", columns, rows, {
+    context,
+    caption: `${caption} ${explained(RANK_BY, ...beside)}`,
+  });
+}
+
+/** A gap whose interval holds zero, or has no bound, is not stated. */
+function gapTable(one, other, conditions, context) {
+  const shown = new Set(distinct(conditions, "condition"));
+  const rows = between("snr_gaps", one, other)
+    .filter((row) => sweepNamed(row.curve).points.some((point) => shown.has(point.condition)))
+    .map((row) => {
+      if (!row.significant) return { curve: row.curve, at_eer_pct: row.at_eer_pct, ahead: "no gap is shown" };
+      const ahead = row.gap_db > 0 ? one : other;
+      const turned = between("snr_gaps", ahead, ahead === one ? other : one).find(({ curve }) => curve === row.curve);
+      return { ...turned, ahead: systemLabel(ahead) };
+    });
+  const columns = [
+    textColumn("Stress", (row) => capitalised(sweepNamed(row.curve).label)),
+    numberColumn("At an EER of (%)", "at_eer_pct", 1),
+    textColumn("Withstands more noise", "ahead"),
+    figureColumn("By (dB)", "gap_db", { digits: 1 }),
+  ];
+  const caption =
+    "How much more noise one system takes for the same EER. A gap is given only if its interval excludes zero.";
+  return table("Gap in SNR", columns, rows, { context, caption });
+}
+
+export const compare = {
   title: "Compare",
-  available: () => has("comparisons"),
+  available: has("comparisons"),
   render(systems, conditions) {
     if (systems.length < 2) return null;
-    const names = distinct(systems, "system");
-    const one = chosen("a", names);
-    const rest = names.filter((name) => name !== one);
-    const other = chosen("b", rest, rest.find((name) => systemNamed(name).model !== systemNamed(one).model) ?? rest[0]);
+    const names = distinct(filtered(rowsOf("leaderboard")), "system");
+    const one = choice("System", "a", names, { name: systemLabel });
+    const rest = names.filter((name) => name !== one.value);
+    const other = choice("Against", "b", rest, {
+      name: systemLabel,
+      fallback: rest.find((name) => sameStages(name, one.value)),
+    });
+    const pair = [one.value, other.value];
+    const context = { Systems: pair.map(systemLabel).join(" minus ") };
+    const rows = filtered(between("comparisons", ...pair));
+    const unlike = !sameModel(...pair) && !sameStages(...pair);
     return [
-      controls(select("System A", "a", names, one), select("System B", "b", rest, other)),
-      pairCards(one, other),
-      denoisingCards(systems, conditions),
+      controls(one.input, other.input),
+      notice(
+        unlike &&
+          "These two differ in their stages as well as their models, so this does not say which model is better.",
+        bestCaseNote(pair.map(systemNamed)),
+      ),
+      meaningsTable(...pair, context),
+      rows.length > 0 && [differenceFigure(rows, context), differenceTable(rows, context)],
+      gapTable(...pair, conditions, context),
     ];
   },
-});
+};

@@ -1,128 +1,167 @@
-"use strict";
+// One system under one condition: its scores, its figures, and who is hit hardest.
 
-const DET_TICKS = [0.1, 0.5, 2, 5, 10, 20, 40, 60, 80];
+import {
+  countColumn,
+  metricColumn,
+  numberColumn,
+  scoreColumn,
+  supportColumns,
+  textColumn,
+} from "../components/columns.js";
+import { conditionChoice, controls, slider, systemChoice } from "../components/controls.js";
+import { drawFigures, refill } from "../components/figure.js";
+import { table } from "../components/table.js";
+import { cell, distinct, rowsOf, where } from "../js/data.js";
+import { grid, note, present, stack } from "../js/dom.js";
+import { capitalised, fixed } from "../js/format.js";
+import {
+  bestCaseNote,
+  cleanTwin,
+  conditionLabel,
+  conditionNamed,
+  kindOf,
+  LOCKOUT,
+  METRICS,
+  metricLabel,
+  sweepsAmong,
+  systemLabel,
+  systemNamed,
+} from "../js/run.js";
+import { amend, chosen } from "../js/state.js";
+import { detFigure, histogram } from "./scores.js";
 
-/** The inverse normal CDF by Tukey's lambda distribution, which is close enough for an axis. */
-const probit = (p) => 4.91 * (p ** 0.14 - (1 - p) ** 0.14);
-
-function detCard(system, systems, condition) {
-  const trace = (each, name, line) => {
-    const found = cell("details", each.system, name);
-    if (!found) return [];
-    const pairs = found.det_miss.map((miss, at) => [found.det_false_accept[at], miss]);
-    return [{
-      name: plain(`${each.system}, ${name}`), mode: "lines", line,
-      x: pairs.map(([accepted]) => probit(accepted)),
-      y: pairs.map(([, miss]) => probit(miss)),
-      text: pairs.map(([a, m]) => `${plain(each.system)}, ${plain(name)}<br>${fixed(100 * a)} % false accepts, ${fixed(100 * m)} % misses`),
-    }];
-  };
-  const axis = (text) => ({
-    title: { text }, range: [probit(0.0005), probit(0.85)], zeroline: false,
-    tickvals: DET_TICKS.map((value) => probit(value / 100)), ticktext: DET_TICKS.map(String),
-  });
-  const diagonal = { x: [-4, 2], y: [-4, 2], mode: "lines", line: { color: themed("--line"), width: 1 }, hoverinfo: "skip", showlegend: false };
-  const traces = [
-    diagonal,
-    ...(condition === "clean" ? [] : trace(system, "clean", { color: themed("--muted"), width: 1.5, dash: "dot" })),
-    ...systems.flatMap((each) => trace(each, condition, { color: look(each).color, dash: look(each).dash, width: each === system ? 3.5 : 1 })),
+function metricsTable(row, context) {
+  const keys = [...new Set(["eer_pct", LOCKOUT, ...METRICS.keys()])].filter((key) => row[key] != null);
+  const own = (part) => (key) => metricColumn(key)[part](row);
+  const fields = ["Value", "Low", "High"].map((label, at) => [label, (key) => own("figure")(key)[at]]);
+  const value = { label: "Value", number: true, value: own("value"), text: own("text"), node: own("node"), fields };
+  const counts = [...supportColumns(), countColumn("Failed trials", "n_failed")].map(
+    (column) => `${column.label}: ${column.text(row)}.`,
+  );
+  const remark = conditionNamed(row.condition).note;
+  const columns = [
+    textColumn("Metric", metricLabel),
+    value,
+    textColumn("Meaning", (key) => METRICS.get(key).definition),
   ];
-  const layout = { height: 400, xaxis: axis("False accepts (%)"), yaxis: axis("Misses (%)") };
-  const caption = "The chosen system is bold, and dotted grey on clean audio. The EER lies on the diagonal.";
-  return plotCard("DET curves", traces, layout, { caption });
-}
-
-function histogramCard(row, ladder) {
-  const found = cell("details", row.system, row.condition);
-  const width = (found.highest - found.lowest) / found.targets.length;
-  const bars = (name, counts, total, color) => ({
-    type: "bar", name, width, marker: { color }, opacity: 0.65, textposition: "none",
-    x: counts.map((_, at) => found.lowest + (at + 0.5) * width),
-    y: counts.map((size) => size / total / width),
-    text: counts.map((size) => `${count(size)} ${name}`),
-  });
-  // One axis for the whole ladder, so that the scores can be seen drifting past the threshold.
-  const every = present(ladder.map((name) => cell("details", row.system, name)));
-  const ends = [...every.flatMap((each) => [each.lowest, each.highest]), row.threshold];
-  const layout = {
-    height: 376,
-    barmode: "overlay",
-    xaxis: { title: { text: "Score" }, range: [Math.min(...ends), Math.max(...ends)], zeroline: false },
-    yaxis: { title: { text: "Density" } },
-    shapes: [{ type: "line", x0: row.threshold, x1: row.threshold, yref: "paper", y0: 0, y1: 1, line: { color: themed("--text"), dash: "dash", width: 1.5 } }],
-  };
-  const traces = [bars("non-targets", found.nontargets, row.n_nontarget, COLOURS[4]), bars("targets", found.targets, row.n_target, COLOURS[0])];
-  return plotCard("Scores", traces, layout, {
-    caption: `The dashed threshold was fixed on ${row.threshold_from}. Trials to its right are accepted.`,
-    key: colourKey([["non-targets", COLOURS[4], "■"], ["targets", COLOURS[0], "■"]]),
+  return table("Figures", columns, keys, {
+    context,
+    caption: present([counts, remark && `${capitalised(remark)}.`]).join(" "),
   });
 }
 
 function drawnText(steps) {
-  const entry = ([key, value]) => `${key} ${typeof value === "number" ? Number(value.toFixed(2)) : value}`.replaceAll("|", ", ");
-  const shownEntries = (step) => Object.entries(step).filter(([key]) => !/^(step|wanted_.*|offset_s)$/.test(key));
-  return steps.flatMap(shownEntries).map(entry).join("; ");
+  const entry = ([key, value]) =>
+    `${key} ${typeof value === "number" ? Number(value.toFixed(2)) : value}`.replaceAll("|", ", ");
+  const shown = (step) => Object.entries(step).filter(([key]) => !/^(step|wanted_.*|offset_s)$/.test(key));
+  return steps.flatMap(shown).map(entry).join("; ");
 }
 
-function detailCards(system, systems, condition, ladder) {
-  const row = cell("metrics", system.system, condition);
-  const named = { system: system.system, condition };
-  const trials = cell("details", system.system, condition).worst.map((trial) => ({
-    ...trial, kind: trial.target ? "lowest target" : "highest non-target", applied: drawnText(trial.drawn),
-  }));
+function worstTrials(system, condition, context) {
+  const score = scoreColumn("Score", "score", "failed");
+  const columns = [
+    textColumn("Test clip", "test"),
+    textColumn("Enrolment", "enrol"),
+    textColumn("Kind", (trial) => (trial.target ? "true speaker" : "impostor")),
+    { ...score, value: (trial) => trial.score ?? -Infinity, fields: [["Score", (trial) => trial.score ?? "failed"]] },
+    textColumn("Drawn for the test clip", (trial) => drawnText(trial.drawn)),
+  ];
+  const caption = "The true speakers with the lowest scores, and the impostors with the highest.";
+  return table("Worst trials", columns, cell("details", system, condition).worst, { context, caption, names: 2 });
+}
+
+function worstSpeakers(system, condition, context) {
+  const own = where(rowsOf("worst_speakers"), { system, condition });
+  const list = (title, error, rate, columns) => {
+    const rows = where(own, { error });
+    const last = rows.at(-1);
+    const left = last ? last.n_tied - where(rows, { rate_pct: last.rate_pct }).length : 0;
+    const order =
+      error === "miss" && last?.mean_score != null ? "Ties go to the lowest mean score." : "Ties are listed by name.";
+    return table(title, [textColumn("Speaker", "speaker"), numberColumn(rate, "rate_pct", 1), columns], rows, {
+      context,
+      warning:
+        left > 0 &&
+        `${last.n_tied} speakers tie at ${fixed(last.rate_pct, 1)} %, and ${left} of them are not listed. ${order}`,
+      caption:
+        "At the threshold of the clean EER. One speaker's rate has no interval. All speakers are in speakers.csv.",
+    });
+  };
+  return grid(
+    list("Speakers most often turned away", "miss", "Misses (%)", [
+      countColumn("Target trials", "n_target"),
+      scoreColumn("Mean target score", "mean_score"),
+    ]),
+    list(
+      "Speakers most often in false accepts",
+      "false accept",
+      "False accepts (%)",
+      countColumn("Non-target trials", "n_nontarget"),
+    ),
+  );
+}
+
+function cards(system, systems, condition, ladder) {
+  const context = { System: systemLabel(system), Condition: conditionLabel(condition) };
+  const failures = where(rowsOf("failures"), {
+    model: systemNamed(system).model,
+    condition: conditionNamed(condition).audio,
+    data: "test",
+  });
   return [
-    tableCard(`${system.system} under ${condition}`, [
-      figureColumn("EER %", "eer_pct"), figureColumn("minDCF", "min_dcf", 3),
-      figureColumn("Misses %", "miss_pct", 1), figureColumn("False accepts %", "false_accept_pct", 1),
-      figureColumn("Actual DCF", "act_dcf"), figureColumn("Cllr", "cllr"), figureColumn("minCllr", "min_cllr"),
-      countColumn("Targets", "n_target"), countColumn("Non-targets", "n_nontarget"), countColumn("Failed", "n_failed"),
-    ], [row], { caption: row.note }),
-    grid(detCard(system, systems, condition), histogramCard(row, ladder)),
-    systems.length > 1 && legend(systems),
-    tableCard("Worst trials", [
-      textColumn("Kind", "kind"), textColumn("Enrolment", "enrol"), textColumn("Test clip", "test"),
-      { ...numberColumn("Score", "score"), text: (trial) => (trial.score == null ? "failed" : fixed(trial.score, 3)) },
-      textColumn("Drawn for the test clip", "applied", { wrap: true }),
-    ], trials),
-    tableCard("Worst speakers", [
-      textColumn("Speaker", "speaker"),
-      countColumn("Misses", "misses"), countColumn("Target trials", "n_target"), numberColumn("Misses %", "miss_pct", 1),
-      countColumn("False accepts", "false_accepts"), countColumn("Non-target trials", "n_nontarget"), numberColumn("False accepts %", "false_accept_pct", 1),
-    ], where(rowsOf("speakers"), named), { caption: "At the fixed threshold. All speakers are in speakers.csv." }),
-    tableCard("Clips on which the model failed", [textColumn("Clip", "id"), textColumn("Reason", "reason", { wrap: true })],
-      where(rowsOf("failures"), { model: system.model, condition, data: "test" }), { caption: "All of them are in failures.csv." }),
+    grid(histogram(system, condition, ladder, context), detFigure(system, systems, condition, context)),
+    metricsTable(cell("metrics", system, condition), context),
+    worstSpeakers(system, condition, context),
+    worstTrials(system, condition, context),
+    table("Clips on which the model failed", [textColumn("Clip", "id"), textColumn("Reason", "reason")], failures, {
+      context,
+      caption: "A failed target trial is a miss, and a failed non-target trial is left out. All are in failures.csv.",
+    }),
   ];
 }
 
-VIEWS.push({
-  id: "detail",
+const ladderOf = (sweep) => [cleanTwin(sweep.condition), ...distinct(sweep.points, "condition")];
+
+/** Clean audio starts every sweep, so the link keeps the one that the slider is on. */
+function sweepThrough(condition, conditions) {
+  const sweeps = sweepsAmong(conditions).filter((sweep) => ladderOf(sweep).includes(condition));
+  const names = distinct(sweeps, "curve");
+  const name = chosen("curve", names, names.includes(kindOf(condition)) ? kindOf(condition) : names[0]);
+  return sweeps.find((sweep) => sweep.curve === name);
+}
+
+export const detail = {
   title: "Detail",
-  render(systems, allConditions) {
-    const system = systemNamed(chosen("system", distinct(systems, "system")));
-    const conditions = allConditions.filter(({ condition }) => cell("metrics", system.system, condition));
-    const names = distinct(conditions, "condition");
-    const condition = chosen("condition", names, names[1] ?? names[0]);
-    const curve = conditions[names.indexOf(condition)].curve || (condition === "clean" && conditions.find((c) => c.curve)?.curve);
-    const ladder = curve ? ["clean", ...distinct(mildestFirst(where(conditions, { curve })), "condition")] : [condition];
-    const body = el("div", { class: "stack" }, detailCards(system, systems, condition, ladder));
-    // Only the body is redrawn while the slider moves, or the drag would be cut short.
-    const oninput = (event) => {
-      const next = ladder[event.target.value];
-      history.replaceState(null, "", link({ condition: next }));
-      document.getElementById("choose-condition").value = next;
-      for (const tab of document.querySelectorAll("nav a")) tab.href = link({ view: tab.id.replace("tab-", "") });
-      event.target.setAttribute("aria-valuetext", next);
-      refill(body, detailCards(system, systems, next, ladder));
-      drawPlots();
+  available: true,
+  render(systems, shown) {
+    const { value: system, input: systemInput } = systemChoice(systems);
+    const conditions = shown.filter(({ condition }) => cell("metrics", system, condition));
+    const { value: condition, input: conditionInput } = conditionChoice(conditions, conditions[1]?.condition);
+    const sweep = sweepThrough(condition, conditions);
+    const ladder = sweep
+      ? ladderOf(sweep).filter((name) => distinct(conditions, "condition").includes(name))
+      : [condition];
+    const body = stack(cards(system, systems, condition, ladder));
+    const onmove = (at) => {
+      amend({ condition: ladder[at], curve: sweep.curve });
+      conditionInput.querySelector("select").value = ladder[at];
+      refill(body, cards(system, systems, ladder[at], ladder));
+      drawFigures();
     };
-    const slider = el("input", { type: "range", id: "severity", min: 0, max: ladder.length - 1, value: ladder.indexOf(condition), oninput });
     return [
-      controls(
-        select("System", "system", distinct(systems, "system"), system.system),
-        select("Condition", "condition", names, condition),
-        curve && el("label", {}, `Severity of ${curve}`, slider),
+      controls(systemInput, conditionInput),
+      note(bestCaseNote([{ system }])),
+      stack(
+        sweep &&
+          slider(
+            `Severity of ${sweep.label}`,
+            "severity",
+            ladder.map(conditionLabel),
+            ladder.indexOf(condition),
+            onmove,
+          ),
+        body,
       ),
-      body,
     ];
   },
-});
+};

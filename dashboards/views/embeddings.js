@@ -1,81 +1,239 @@
-"use strict";
+// t-SNE pictures of clean, degraded and denoised embeddings, one condition at a time.
 
-const PICTURES = new Map([["speakers", "A sample of each speaker"], ["neighbourhood", "One noisy clip's neighbourhood"]]);
-const EVERYONE = "(all)";
+import { conditionColumn, figureColumn, numberColumn, textColumn } from "../components/columns.js";
+import { choice, conditionChoice, controls, toggle } from "../components/controls.js";
+import { figure, plain } from "../components/figure.js";
+import { table } from "../components/table.js";
+import { distinct, groupBy, has, rowsOf, where } from "../js/data.js";
+import { el, grid, note, notice } from "../js/dom.js";
+import { filtered } from "../js/filters.js";
+import { colour, GREY, marker, swatch } from "../js/look.js";
+import { conditionLabel, conditionNamed, kindOf, modelLabel, RUN, SYSTEMS, treatmentLabel } from "../js/run.js";
+import { fragment, go, isOn } from "../js/state.js";
 
-const stageOf = (point) => (point.denoiser === "none" ? point.condition : `${point.condition}, ${point.denoiser}`);
+const KINDS = new Map([
+  ["speakers", "A sample of each speaker"],
+  ["neighbourhood", "One degraded clip's neighbourhood"],
+]);
+const ALL = "(all)";
+const CENTRE = { name: "The clip whose neighbours these are", color: GREY, symbol: "circle-open" };
 
-function shapeOf(point) {
-  if (point.condition === "clean") return "circle";
-  return point.denoiser === "none" ? "x-thin-open" : "diamond-open";
+/** A picture's `view` is its kind, and a number where a model has several of that kind. */
+const kindOfPicture = (point) => point.view.split(" ")[0];
+
+const allDenoisers = () => distinct(rowsOf("projections"), "denoiser").filter((name) => name !== "none");
+
+function denoiserLabel(name) {
+  const system = SYSTEMS.find((each) => each.system === `${each.baseline}+${name}`);
+  return system ? treatmentLabel(system) : name;
 }
 
-/** A line from each clean point to its noisy one, and on to the denoised ones. */
+/** The version of a clip that a point is. Its style is the same under every filter. */
+function versionOf({ condition, denoiser }) {
+  if (condition === "clean") return { name: "clean", color: colour(0), symbol: "circle" };
+  if (denoiser === "none") return { name: "degraded", color: colour(1), symbol: "x" };
+  const at = allDenoisers().indexOf(denoiser);
+  return { name: `after ${denoiserLabel(denoiser)}`, color: colour(2 + at), symbol: `${marker(2 + at)}-open` };
+}
+
+/** A line from each clean point to its degraded one, and on to the denoised ones. */
 function trails(points) {
   const path = [...groupBy(points, "id").values()].flatMap((versions) =>
     versions.flatMap((point) => {
-      if (point.condition === "clean") return [];
       const before = point.denoiser === "none" ? "clean" : point.condition;
       const [from] = where(versions, { condition: before, denoiser: "none" });
-      return from ? [from, point, { x: null, y: null }] : [];
+      return from && from !== point ? [from, point, { x: null, y: null }] : [];
     }),
   );
+  const line = { color: "rgba(128,140,160,0.4)", width: 0.7 };
   return {
-    mode: "lines", x: path.map((p) => p.x), y: path.map((p) => p.y),
-    line: { color: "rgba(128,140,160,0.4)", width: 0.7 }, hoverinfo: "skip", showlegend: false,
+    mode: "lines",
+    x: path.map((p) => p.x),
+    y: path.map((p) => p.y),
+    line,
+    hoverinfo: "skip",
+    showlegend: false,
   };
 }
 
-function projectionCard(model, points, { colouring, values, speaker, lines }) {
-  const isFocus = (point) => speaker === EVERYONE || point.speaker === speaker;
-  const traces = [...groupBy(points, colouring)].map(([value, members]) => ({
-    name: plain(value || "unknown"), mode: "markers", x: members.map((p) => p.x), y: members.map((p) => p.y),
-    marker: {
-      color: nth(COLOURS, values.indexOf(value)), size: 7, symbol: members.map(shapeOf),
-      line: { width: members.map((p) => (p.condition === "clean" ? 0 : 1.5)) },
-      opacity: members.map((p) => (isFocus(p) ? 0.9 : 0.08)),
-    },
-    text: members.map((p) => [p.id, `speaker ${p.speaker}`, p.stage].map(plain).join("<br>")),
-  }));
-  const all = where(rowsOf("projections"), { model, view: points[0].view });
-  const caption = `${all.length} vectors of ${distinct(all, "id").length} clips in one projection; perplexity ${all[0].perplexity}, seed ${RUN.study.seed}.`;
-  const bare = { showticklabels: false, showgrid: false, zeroline: false };
-  const layout = { height: 460, xaxis: bare, yaxis: bare };
-  return plotCard(model, lines ? [trails(points.filter(isFocus)), ...traces] : traces, layout, { caption });
+function ring(points) {
+  const { name, color, symbol } = CENTRE;
+  const style = { color, symbol, size: 20, line: { width: 2.5 } };
+  return {
+    name,
+    mode: "markers",
+    x: points.map((p) => p.x),
+    y: points.map((p) => p.y),
+    marker: style,
+    hoverinfo: "skip",
+  };
 }
 
-VIEWS.push({
-  id: "embeddings",
+/** `picture` holds every point that was projected together, and `points` those to draw. */
+function projection(picture, points, { speaker, withTrails, context }) {
+  const inFocus = (point) => speaker === ALL || point.speaker === speaker;
+  const traces = [...groupBy(points, (point) => [point.group, point.version.name].filter(Boolean).join(", "))].map(
+    ([name, own]) => ({
+      name: plain(name),
+      mode: "markers",
+      x: own.map((point) => point.x),
+      y: own.map((point) => point.y),
+      marker: {
+        color: own[0].color,
+        symbol: own[0].version.symbol,
+        size: 7,
+        opacity: own.map((p) => (inFocus(p) ? 0.9 : 0.08)),
+      },
+      text: own.map((point) => [point.id, `speaker ${point.speaker}`, point.version.name].map(plain).join("<br>")),
+    }),
+  );
+  // A neighbourhood is stored from its centre outwards.
+  const centre = kindOfPicture(picture[0]) === "neighbourhood" && picture[0].id;
+  if (centre) traces.push(ring(where(points, { id: centre })));
+  if (withTrails) traces.unshift(trails(points.filter(inFocus)));
+  const axis = (key) => {
+    const [low, high] = [Math.min(...picture.map((p) => p[key])), Math.max(...picture.map((p) => p[key]))];
+    const margin = 0.05 * (high - low) || 1;
+    return { visible: false, range: [low - margin, high + margin] };
+  };
+  const size = `${picture.length} vectors of ${distinct(picture, "id").length} clips were projected together`;
+  return figure(
+    `t-SNE of ${modelLabel(picture[0].model)}`,
+    traces,
+    { height: 440, xaxis: axis("x"), yaxis: axis("y") },
+    {
+      context,
+      columns: [
+        textColumn("Clip", "id"),
+        textColumn("Version", (p) => p.version.name),
+        textColumn("Speaker", "speaker"),
+        numberColumn("x", "x", 1),
+        numberColumn("y", "y", 1),
+      ],
+      rows: points,
+      names: 2,
+      caption: `${size}; perplexity ${picture[0].perplexity}, seed ${RUN.study.seed}.${centre ? ` Rings mark ${centre}, whose neighbours these are.` : ""}`,
+    },
+  );
+}
+
+/** A key whose entries hide and show their points. */
+function switches(key, entries) {
+  const off = fragment().getAll(key);
+  const button = ({ name, ...style }, at) => {
+    const onclick = () => go({ [key]: off.includes(name) ? off.filter((each) => each !== name) : [...off, name] });
+    return el(
+      "button",
+      { type: "button", id: `${key}-${at}`, "aria-pressed": String(!off.includes(name)), onclick },
+      swatch(style),
+      name,
+    );
+  };
+  return el("div", { class: "key" }, entries.map(button));
+}
+
+/** The condition that the link asks for, or else the nearest that has a picture, with a word on that. */
+function conditionOf(points) {
+  const degraded = points.filter((point) => point.condition !== "clean");
+  const asked = conditionNamed(fragment().get("condition"))?.audio ?? "clean";
+  const alike = degraded.find((point) => kindOf(point.condition) === kindOf(asked));
+  const { value, input } = conditionChoice(degraded.length ? degraded : points, alike?.condition);
+  const missing = asked !== "clean" && asked !== value;
+  return {
+    value,
+    input,
+    warning: missing && `There is no such picture for ${conditionLabel(asked)}. This shows ${conditionLabel(value)}.`,
+  };
+}
+
+function separability(offered) {
+  const rows = filtered(rowsOf("separability")).filter((row) => offered(row.denoiser));
+  const columns = [
+    textColumn("Model", (row) => modelLabel(row.model)),
+    conditionColumn(),
+    textColumn("Denoiser", (row) => denoiserLabel(row.denoiser)),
+    figureColumn("Neighbours of the same kind (%)", "separability_pct"),
+  ];
+  return table("How separable is clean from degraded?", columns, rows, {
+    names: 3,
+    caption:
+      "Measured in the original space, on each vector's ten nearest from other speakers. 50 % is mingled; 100 % is two clouds.",
+  });
+}
+
+export const embeddings = {
   title: "Embeddings",
-  available: () => has("projections"),
+  available: has("projections"),
   render(systems) {
-    const denoisers = new Set(systems.map((system) => system.denoiser.split(",")[0]));
-    const wanted = (row) => row.denoiser === "none" || denoisers.has(row.denoiser.split(":")[0]);
-    const every = filtered(rowsOf("projections")).filter(wanted);
+    const offered = (name) => name === "none" || systems.some(({ system }) => `${system}+`.includes(`+${name}+`));
+    const every = filtered(rowsOf("projections"));
     if (!every.length) return null;
-    const picture = chosen("picture", distinct(every, "view"));
-    const points = where(every, { view: picture }).map((point) => ({ ...point, stage: stageOf(point) }));
-    const colourings = ["stage", "speaker", "language", "gender"].filter((key) => distinct(points, key).length > 1);
-    const colouring = chosen("colour", colourings, colourings[0] ?? "stage");
-    const speakers = [EVERYONE, ...distinct(points, "speaker").sort()];
-    const style = { colouring, values: distinct(points, colouring), speaker: chosen("speaker", speakers), lines: isOn("trails", false) };
-    const key = style.values.map((value, at) => [value || "unknown", nth(COLOURS, at)]);
+    const kind = choice("Picture", "picture", distinct(every, kindOfPicture), { name: (name) => KINDS.get(name) });
+    const ofKind = rowsOf("projections").filter((point) => kindOfPicture(point) === kind.value);
+    const condition = conditionOf(filtered(ofKind));
+    const pictures = [...groupBy(filtered(where(ofKind, { condition: condition.value })), "model")].map(
+      ([model, [{ view }]]) => where(ofKind, { model, view }),
+    );
+
+    const denoisers = allDenoisers().filter(offered);
+    const extra = [...(denoisers.length > 1 ? [ALL] : []), "none"];
+    const denoiser = choice("Denoiser", "denoiser", [...denoisers, ...extra], { name: denoiserLabel });
+    const wanted = (point) =>
+      ["clean", condition.value].includes(point.condition) &&
+      offered(point.denoiser) &&
+      (denoiser.value === ALL || ["none", denoiser.value].includes(point.denoiser));
+
+    const labels = ["speaker", "language", "gender"].filter((key) => distinct(ofKind, key).length > 1);
+    const colouring = choice("Colour by", "colour", ["version", ...labels]);
+    const byVersion = colouring.value === "version";
+    const groupOf = (point) => (byVersion ? "" : point[colouring.value] || "unknown");
+    const groups = distinct(ofKind, groupOf).sort();
+    const versions = new Map(
+      [...groupBy(pictures.flat().filter(wanted), (p) => `${p.condition}\n${p.denoiser}`)].map(([name, [p]]) => [
+        name,
+        versionOf(p),
+      ]),
+    );
+    const styled = (point) => {
+      const [version, group] = [versions.get(`${point.condition}\n${point.denoiser}`), groupOf(point)];
+      return { ...point, version, group, color: byVersion ? version.color : colour(groups.indexOf(group)) };
+    };
+    const [offVersions, offGroups] = ["hide-version", "hide-group"].map((key) => fragment().getAll(key));
+    const drawn = (picture) =>
+      picture
+        .filter(wanted)
+        .map(styled)
+        .filter((p) => !offVersions.includes(p.version.name) && !offGroups.includes(p.group));
+
+    const speaker = choice("Isolate a speaker", "speaker", [ALL, ...distinct(pictures.flat(), "speaker").sort()]);
+    const context = { Condition: conditionLabel(condition.value), Picture: KINDS.get(kind.value).toLowerCase() };
+    const style = { speaker: speaker.value, withTrails: isOn("trails", false), context };
+    const present = new Set(pictures.flat().map(groupOf));
+    const colours = groups
+      .map((name, at) => ({ name, color: colour(at), symbol: "square" }))
+      .filter(({ name }) => present.has(name));
     return [
       controls(
-        select("Picture", "picture", distinct(every, "view"), picture, PICTURES),
-        select("Colour by", "colour", colourings, colouring, new Map([["stage", "condition"]])),
-        select("Isolate a speaker", "speaker", speakers, style.speaker),
-        toggle("Trails", "trails", style.lines),
+        condition.input,
+        denoiser.input,
+        kind.input,
+        colouring.input,
+        speaker.input,
+        toggle("Trails", "trails", style.withTrails),
       ),
-      key.length <= COLOURS.length ? colourKey(key) : note("Colours repeat here; point at a vector to see whose it is."),
-      note("t-SNE. ● clean, × degraded, ◇ denoised. Nearby points are alike; distances between clusters, and their sizes, mean little."),
-      grid([...groupBy(points, "model")].map(([model, own]) => projectionCard(model, own, style))),
-      tableCard("How separable is clean from degraded?", [
-        textColumn("Model", "model"), textColumn("Condition", "condition"), textColumn("Denoiser", "denoiser"),
-        figureColumn("Neighbours of the same kind %", "separability_pct", 1),
-      ], filtered(rowsOf("separability")).filter(wanted), {
-        caption: "Measured in the original space, on each vector's ten nearest from other speakers. 50 % is mingled; 100 % is two clouds.",
-      }),
+      notice(condition.warning),
+      switches(
+        "hide-version",
+        [...versions.values()].map((version) => (byVersion ? version : { ...version, color: GREY })),
+      ),
+      !byVersion && switches("hide-group", colours),
+      note(
+        "Nearby points are alike; distances between clusters, and their sizes, mean little.",
+        distinct(colours, "color").length < colours.length &&
+          "Colours repeat here; isolate a speaker, or point at a vector.",
+      ),
+      grid(pictures.map((picture) => projection(picture, drawn(picture), style))),
+      separability(offered),
     ];
   },
-});
+};

@@ -1,24 +1,38 @@
-"use strict";
+// One clip under each condition, to hear and to see.
+
+import { card } from "../components/card.js";
+import { has, rowsOf } from "../js/data.js";
+import { el, note } from "../js/dom.js";
+import { filtered } from "../js/filters.js";
+import { capitalised } from "../js/format.js";
+import { conditionLabel, conditionNamed, RUN } from "../js/run.js";
 
 function spectrogramCanvas(row) {
   const levels = Uint8Array.from(atob(row.spectrogram), (byte) => byte.charCodeAt(0));
   const [width, height] = [levels.length / row.bands, row.bands];
-  const canvas = el("canvas", { width, height, role: "img", "aria-label": `Spectrogram under ${row.condition}` });
+  const canvas = el("canvas", {
+    width,
+    height,
+    role: "img",
+    "aria-label": `Spectrogram under ${conditionLabel(row.condition)}`,
+  });
   const image = new ImageData(width, height);
   levels.forEach((level, at) => {
     const pixel = (height - 1 - Math.floor(at / width)) * width + (at % width);
     const share = level / 255;
     // From night blue to yellow, rising in lightness all the way.
-    image.data.set([400 * share ** 1.5, 280 * share ** 1.4 + 8, 40 + 330 * share * (1 - share) + 60 * share, 255], 4 * pixel);
+    image.data.set(
+      [400 * share ** 1.5, 280 * share ** 1.4 + 8, 40 + 330 * share * (1 - share) + 60 * share, 255],
+      4 * pixel,
+    );
   });
   canvas.getContext("2d").putImageData(image, 0, 0);
   return canvas;
 }
 
-VIEWS.push({
-  id: "listen",
+export const listen = {
   title: "Listen",
-  available: () => has("listen"),
+  available: has("listen"),
   render() {
     const rows = filtered(rowsOf("listen"));
     const onplay = (event) => {
@@ -26,11 +40,16 @@ VIEWS.push({
     };
     const sound = (row) =>
       card(
-        row.condition,
-        null,
+        capitalised(conditionLabel(row.condition)),
+        {},
         spectrogramCanvas(row),
-        el("audio", { controls: true, onplay, src: `data:audio/mpeg;base64,${row.mp3}`, "aria-label": `Play ${row.condition}` }),
-        note(where(CONDITIONS, { condition: row.condition })[0]?.note),
+        el("audio", {
+          controls: true,
+          onplay,
+          src: `data:audio/mpeg;base64,${row.mp3}`,
+          "aria-label": `Play ${conditionLabel(row.condition)}`,
+        }),
+        note(conditionNamed(row.condition)?.note),
       );
     return [
       note(
@@ -40,4 +59,4 @@ VIEWS.push({
       el("div", { class: "sounds" }, rows.map(sound)),
     ];
   },
-});
+};

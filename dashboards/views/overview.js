@@ -1,100 +1,224 @@
-"use strict";
+// The answer, the curves behind it, and the systems side by side.
 
-function verdictCard() {
-  const { Overall: overall, ...topics } = DATA.verdicts;
-  const topic = ([name, lines], at) => {
-    const list = el("ul", { class: "prose" }, lines.map((line) => el("li", {}, line)));
-    return at ? el("details", {}, el("summary", {}, name), list) : [el("h3", {}, name), list];
-  };
+import { worstBreakingPoints } from "../components/breaking.js";
+import { card } from "../components/card.js";
+import {
+  conditionColumn,
+  countColumn,
+  digitsOf,
+  figureColumn,
+  numberColumn,
+  rateColumns,
+  scoreColumn,
+  systemColumn,
+  textColumn,
+} from "../components/columns.js";
+import { axisNotes, curveFigures } from "../components/curve.js";
+import { dotFigure } from "../components/dots.js";
+import { heatMap } from "../components/heat.js";
+import { table } from "../components/table.js";
+import { cell, DATA, largest, rowsOf, where } from "../js/data.js";
+import { el, grid, note, present, stack } from "../js/dom.js";
+import { filtered, stressIsFiltered } from "../js/filters.js";
+import { systemKey } from "../js/look.js";
+import {
+  bestCaseNote,
+  CONDITIONS,
+  conditionLabel,
+  conditionNamed,
+  explained,
+  INTRUSION,
+  LOCKOUT,
+  METRICS,
+  metricLabel,
+  modelNamed,
+  SYSTEMS,
+  sweepsAmong,
+  systemLabel,
+} from "../js/run.js";
+import { link } from "../js/state.js";
+
+const MOST_CURVES = 3;
+const MOST_CONDITIONS = 8;
+
+const metricsOf = (system, condition) => cell("metrics", system, condition);
+const wholeRun = () =>
+  stressIsFiltered() && "This table covers all stress in the run. The stress filter does not change it.";
+
+function answer(systems) {
+  const narrowed = systems.length < SYSTEMS.length || stressIsFiltered();
+  const sentences = DATA.verdicts.Overall.map((text) => el("p", {}, text));
   return card(
-    "Verdict",
-    null,
-    el("p", { class: "lead prose" }, overall.join(" ")),
-    note(
-      "The equal error rate (EER) is the share of wrong decisions when impostors get in as often as true " +
-        "speakers are turned away. Lower is better; 50 % is guessing. The verdicts cover the whole run, whatever is filtered.",
-    ),
-    Object.entries(topics).map(topic),
+    "Answer",
+    { style: "answer" },
+    sentences,
+    note(narrowed && "This covers the whole run, whatever is filtered."),
   );
 }
 
-function breakingColumn() {
-  const points = rowsOf("breaking_points");
-  if (!points.length) return null;
-  const { curve, unit, eer_pct: limit } = points[0];
-  const point = (row) => where(points, { system: row.system, curve })[0];
-  return {
-    label: `Breaks ${limit} % on ${curve} (${unit})`,
-    number: true,
-    value: (row) => point(row) && breakingLevel(point(row)),
-    parts: (row) => bounded(point(row), "level"),
-    text: (row) => (point(row) ? breakingText(point(row)) : "–"),
-  };
+/** The items under which the best of the systems has its highest EERs, in their own order. */
+function hardest(items, most, conditionOf) {
+  const [{ system }] = filtered(rowsOf("leaderboard"));
+  const eer = (item) => metricsOf(system, conditionOf(item))?.eer_pct ?? 0;
+  const kept = [...items].sort((a, b) => eer(b) - eer(a)).slice(0, most);
+  return items.filter((item) => kept.includes(item));
 }
 
-/** For sorting only: a point that was not crossed lies just outside the tested levels. */
-function breakingLevel({ status, level, mildest, hardest }) {
-  if (status === "crossed") return level;
-  return status === "never reached" ? 2 * hardest - mildest : 2 * mildest - hardest;
-}
-
-function breakingText(point) {
-  if (point.status === "never reached") return `holds to ${point.hardest} ${point.unit}`;
-  if (point.status !== "crossed") return `already at ${point.mildest} ${point.unit}`;
-  const text = withInterval(point, "level", Math.max(Math.abs(point.mildest), Math.abs(point.hardest)) < 5 ? 2 : 1);
-  return point.level_low == null && point.level_high == null ? `${text} (bounds lie outside the levels)` : text;
-}
-
-function leaderboardCard() {
-  const models = new Map(Object.entries(DATA.models));
-  const rows = filtered(rowsOf("leaderboard")).map((row) => ({ ...row, speed: models.get(row.model).times_real_time }));
-  const tied = (row) => (row.tied_with_best && row.rank > 1 ? " =" : "");
-  const columns = [
-    { ...countColumn("Rank", "rank"), text: (row) => `${row.rank}${tied(row)}` },
-    systemColumn(),
-    textColumn("Back end", "backend"),
-    figureColumn("Clean EER %", "clean_eer_pct", 1),
-    figureColumn("Mean EER %", "mean_eer_pct", 1),
-    figureColumn("Worst EER %", "worst_eer_pct", 1),
-    breakingColumn(),
-    countColumn("Failed trials", "n_failed"),
-    numberColumn("Speed, × real time", "speed", 0),
-  ];
-  const caption =
-    "Ranked by the mean EER under stress, in which each family of stress weighs the same. " +
-    "An = marks no significant difference from the first. Speed is the front end's on one worker; a filter bank that models share is charged to the first.";
-  return tableCard("Leaderboard", columns, rows, { caption });
-}
-
-function heatMapCard(systems, conditions) {
-  const worst = Math.max(...rowsOf("metrics").map((row) => row.eer_pct));
-  const opener = (row) =>
-    el(
-      "a",
-      {
-        class: "cell",
-        href: link({ view: "detail", system: row.system, condition: row.condition }),
-        title: `${row.system}, ${row.condition}: ${withInterval(row, "eer_pct")} %`,
-        onclick: () => scrollTo(0, 0),
-      },
-      fixed(row.eer_pct) + (row.n_failed ? ` (${row.n_failed} failed)` : ""),
+function picture(systems, conditions) {
+  const terms = explained("eer_pct", LOCKOUT);
+  const sweeps = sweepsAmong(conditions);
+  if (!sweeps.length) {
+    const [clean, ...others] = conditions;
+    const drawn = [clean, ...hardest(others, MOST_CONDITIONS, (row) => row.condition)];
+    const rows = present(drawn.map(({ condition }) => systems.map(({ system }) => metricsOf(system, condition))));
+    const cut = drawn.length < conditions.length && `These are the ${MOST_CONDITIONS} hardest conditions.`;
+    const caption = present([terms, cut, bestCaseNote(systems)]).join(" ");
+    return stack(
+      dotFigure("Error rates", rows, { by: conditionColumn(), series: systemColumn(), panels: rateColumns(), caption }),
     );
-  const columns = systems.map(({ system }) =>
-    heatColumn(system, (row) => cell("metrics", system, row.condition), worst, opener),
+  }
+  const drawn = hardest(sweeps, MOST_CURVES, (sweep) => sweep.points.at(-1).condition);
+  const more =
+    drawn.length < sweeps.length &&
+    el(
+      "p",
+      { class: "muted" },
+      `These are the ${MOST_CURVES} hardest of `,
+      link({ view: "curves" }, {}, `${sweeps.length} curves`),
+      ".",
+    );
+  return stack(
+    systemKey(systems),
+    grid(curveFigures(drawn, systems, rateColumns(), metricsOf)),
+    more,
+    note(terms, axisNotes(drawn)),
   );
-  const caption = "EER in %; darker is worse. A cell opens its detail, with the interval.";
-  return tableCard("Every system under every condition", [textColumn("Condition", "condition"), columns], conditions, {
-    caption, heat: true,
+}
+
+function lockoutTable() {
+  const rows = filtered(rowsOf("leaderboard")).map(({ system }) => {
+    const own = where(rowsOf("metrics"), { system }).filter((row) => !conditionNamed(row.condition).selection);
+    const point = where(rowsOf("operating_points"), { system, condition: "clean" })[0];
+    const clean = metricsOf(system, "clean");
+    const threshold = LOCKOUT === "lockout_pct" ? point?.threshold : clean.threshold;
+    return { system, point, threshold, clean, worst: largest(own, LOCKOUT), laxest: largest(own, INTRUSION) };
+  });
+  const at = (label, key, part) =>
+    figureColumn(label, key, {
+      find: (row) => row[part],
+      remark: part === "clean" ? undefined : (row) => conditionLabel(row[part].condition),
+    });
+  const point = rows.find((row) => row.point)?.point;
+  const purpose =
+    LOCKOUT === "lockout_pct"
+      ? `set for ${point.far_pct} % false accepts`
+      : `set at its clean EER. There is no operating point${point?.note ? `: ${point.note}` : ""}`;
+  const columns = [
+    systemColumn(),
+    scoreColumn("Threshold", "threshold"),
+    at("Turned away on clean audio (%)", LOCKOUT, "clean"),
+    CONDITIONS.length > 1 && at("Turned away at worst (%)", LOCKOUT, "worst"),
+    at("Impostors let in at worst (%)", INTRUSION, "laxest"),
+  ];
+  return table("Lock-out at a fixed threshold", columns, rows, {
+    warning: wholeRun(),
+    caption: `The true speakers whom each system turns away with one threshold, ${purpose}. ${bestCaseNote(rows)}`,
   });
 }
 
-VIEWS.push({
-  id: "overview",
+function standing(row) {
+  if (row.told_condition) return "not ranked";
+  if (row.clean_eer_low_pct == null) return "no interval, so no verdict";
+  if (row.rank === 1) return "first";
+  return row.tied_with_best ? "no significant difference" : "significantly worse";
+}
+
+function leaderboard() {
+  const rankBy = DATA.criteria.rank_by;
+  const stressed = rowsOf("leaderboard")[0].worst_condition !== "clean";
+  const rows = filtered(rowsOf("leaderboard")).map((row) => ({
+    ...row,
+    place: row.told_condition ? null : row.rank,
+    n_failed: row.n_failed || null,
+    speed: modelNamed(row.model).times_real_time,
+  }));
+  const summary = (scope, words, key, options) =>
+    METRICS.has(key) &&
+    figureColumn(`${metricLabel(key)}, ${words}`, `${scope}_${key}`, { digits: digitsOf(key), ...options });
+  const main = [...new Set([rankBy, "eer_pct", "lockout_pct"])];
+  const columns = [
+    systemColumn(),
+    countColumn("Rank", "place"),
+    SYSTEMS.length > 1 && textColumn("Against the first", standing),
+    stressed
+      ? [
+          main.map((key) => summary("mean", "mean under stress", key)),
+          summary("clean", "clean", "eer_pct"),
+          summary("worst", "worst", "eer_pct", { remark: (row) => conditionLabel(row.worst_condition) }),
+        ]
+      : main.map((key) => summary("clean", "clean", key)),
+    countColumn("Failed trials", "n_failed"),
+    numberColumn("Speed (× real time)", "speed", 0),
+  ];
+  const { label } = METRICS.get(rankBy);
+  const caption = present([
+    stressed
+      ? `Ranked by the mean ${label} under stress, in which each family of stress weighs the same.`
+      : `Ranked by the ${label} on clean audio.`,
+    rankBy !== "eer_pct" && explained(rankBy),
+    rows.some((row) => row.rank > 1 && row.tied_with_best) &&
+      "No significant difference does not show that two systems are equal.",
+    bestCaseNote(rows),
+    rows.some((row) => row.speed) && "Speed is the front end's, on one worker.",
+  ]).join(" ");
+  return table("Leaderboard", columns, rows, { caption, warning: wholeRun() });
+}
+
+function findings() {
+  const topics = Object.entries(DATA.verdicts).filter(([name]) => name !== "Overall");
+  const topic = ([name, lines]) =>
+    el(
+      "details",
+      {},
+      el("summary", {}, name),
+      el(
+        "ul",
+        { class: "prose" },
+        lines.map((line) => el("li", {}, line)),
+      ),
+    );
+  return topics.length > 0 && card("Further findings", { style: "findings" }, topics.map(topic));
+}
+
+function everyCell(systems, conditions) {
+  const across = systems.map(({ system }) => ({
+    label: systemLabel(system),
+    find: (row) => metricsOf(system, row.condition),
+  }));
+  return heatMap("Every system under every condition", conditionColumn(), across, conditions, {
+    scale: rowsOf("metrics"),
+    opensDetail: true,
+  });
+}
+
+export const overview = {
   title: "Overview",
-  render: (systems, conditions) => [
-    DATA.caveats.length > 0 && el("div", { class: "caveats" }, DATA.caveats.map((text) => el("p", {}, text))),
-    verdictCard(),
-    leaderboardCard(),
-    heatMapCard(systems, conditions),
-  ],
-});
+  available: true,
+  render(systems, conditions) {
+    const caveats =
+      DATA.caveats.length > 0 &&
+      el(
+        "div",
+        { class: "notice" },
+        DATA.caveats.map((text) => el("p", {}, text)),
+      );
+    return [
+      el("div", { class: "opening" }, answer(systems), picture(systems, conditions), caveats),
+      lockoutTable(),
+      leaderboard(),
+      findings(),
+      everyCell(systems, conditions),
+      worstBreakingPoints(wholeRun()),
+    ];
+  },
+};

@@ -1,83 +1,122 @@
-"use strict";
+// Shifts in who is tested and how: mismatch between enrolment and test, selections, and groups.
+
+import {
+  conditionColumn,
+  metricColumn,
+  rateColumns,
+  supportColumns,
+  systemColumn,
+  textColumn,
+} from "../components/columns.js";
+import { choice, conditionChoice, controls, systemChoice } from "../components/controls.js";
+import { cutNotice } from "../components/cut.js";
+import { dotFigure } from "../components/dots.js";
+import { heatMap } from "../components/heat.js";
+import { cell, distinct, groupBy, has, rowsOf, where } from "../js/data.js";
+import { note, present } from "../js/dom.js";
+import { filtered } from "../js/filters.js";
+import { colour, marker } from "../js/look.js";
+import { bestCaseNote, CONDITIONS, conditionLabel, explained, LOCKOUT, systemLabel } from "../js/run.js";
 
 const MOST_GROUPS_DRAWN = 8;
-const GROUP_METRICS = METRICS.filter(({ key }) => ["eer_pct", "miss_pct", "false_accept_pct"].includes(key));
 
-function selectionCard(systems, conditions) {
-  const selections = conditions.filter((condition) => condition.selection);
-  const figure = (system, at) => bounded(cell("metrics", system.system, selections[at].condition), "eer_pct");
-  const caption =
-    "Each row is a selection of the trials. language:same, bilingual and cross share their same-language " +
-    "non-targets; bilingual has the same-language targets of the speakers who are in cross.";
-  const aboutLanguage = selections.some(({ selection }) => selection === "language:cross");
-  return selections.length > 0 &&
-    systemDots("Shifts in the trials", distinct(selections, "condition"), distinctUnder(selections, systems), figure, "EER (%)", { caption: aboutLanguage && caption });
+function matrix(column, cells, context) {
+  const values = (key) => distinct(cells, key).sort();
+  const across = values("test_value").map((value) => ({
+    label: `Tested on ${value}`,
+    find: (row) => where(cells, { enrol_value: row.value, test_value: value })[0],
+  }));
+  const rows = values("enrol_value").map((value) => ({ value }));
+  return heatMap(`Mismatch in ${column}`, textColumn("Enrolled on", "value"), across, rows, { scale: cells, context });
 }
 
-function languageMatrix(system, condition) {
-  const cells = where(rowsOf("languages"), { system, condition });
-  const languages = [...new Set(cells.flatMap((row) => [row.enrol_language, row.test_language]))].sort();
-  const worst = Math.max(...cells.map((row) => row.eer_pct ?? 0));
-  const content = (row) => {
-    const counts = `${row.n_speakers} speakers, ${row.n_target} targets, ${row.n_nontarget} non-targets`;
-    if (row.eer_pct == null) return el("span", { class: "cell muted", title: counts }, `${row.n_speakers} sp., ${row.n_target} tr.`);
-    return el("span", { class: "cell", title: counts }, withInterval(row, "eer_pct", 1));
-  };
-  const columns = languages.map((test) =>
-    heatColumn(test, (row) => where(cells, { enrol_language: row.language, test_language: test })[0], worst, content),
+function matrices(system, condition) {
+  const asked = where(rowsOf("mismatch"), { system, condition });
+  const languages = where(rowsOf("languages"), { system, condition }).map((row) => ({
+    ...row,
+    enrol_value: row.enrol_language,
+    test_value: row.test_language,
+  }));
+  // A run that groups by language has that matrix in both tables.
+  const byColumn = groupBy(asked, "column");
+  if (!byColumn.has("language")) byColumn.set("language", languages);
+  const context = { System: systemLabel(system), Condition: conditionLabel(condition) };
+  return [...byColumn].map(([column, cells]) => matrix(column, cells, context));
+}
+
+function selectionFigure(systems, conditions) {
+  const selections = conditions.filter((row) => row.selection);
+  const rows = present(
+    selections.map(({ condition }) => systems.map(({ system }) => cell("metrics", system, condition))),
   );
-  return tableCard("Language matrix", [textColumn("Enrolment ↓ Test →", "language"), columns], languages.map((language) => ({ language })), {
-    heat: true,
-    caption: `EER in %. Condition: ${condition}. A cell with too few speakers or target trials shows those counts and no rate.`,
+  const caption = present([
+    "Each line is a selection of the trials.",
+    selections.some(({ selection }) => selection === "language:cross") &&
+      "The three by language share their non-target trials. Bilinguals are the speakers who are also tested across languages.",
+    bestCaseNote(systems),
+  ]).join(" ");
+  return dotFigure("Shifts in the trials", rows, {
+    by: conditionColumn(),
+    series: systemColumn(),
+    panels: rateColumns(),
+    more: supportColumns(),
+    caption,
   });
 }
 
 function groupCards(system) {
   const own = filtered(where(rowsOf("groups"), { system }));
   if (!own.length) return null;
-  const column = chosen("group", distinct(own, "column"));
-  const rows = where(own, { column });
-  const key = chosen("group-metric", distinct(GROUP_METRICS, "key"));
-  const labels = new Map(GROUP_METRICS.map((metric) => [metric.key, metric.label]));
-  const names = distinct(rows, "condition");
-  const rated = [...groupBy(rows.filter((row) => row.eer_pct != null), "group")];
-  const largest = rated.sort(([, a], [, b]) => b[0].n_speakers - a[0].n_speakers).slice(0, MOST_GROUPS_DRAWN);
-  const series = largest.map(([name, members], place) => ({
-    name, style: { color: nth(COLOURS, place) }, figure: (at) => bounded(where(members, { condition: names[at] })[0], key),
-  }));
-  return [
-    controls(
-      select("Groups by", "group", distinct(own, "column"), column),
-      select("Metric", "group-metric", [...labels.keys()], key, labels),
+  const column = choice("Groups by", "group", distinct(own, "column"));
+  const rows = where(own, { column: column.value });
+  const rated = [
+    ...groupBy(
+      where(rowsOf("groups"), { column: column.value }).filter((row) => row.eer_pct != null),
+      "group",
     ),
-    series.length > 0 && dotPlot(`Whom stress hurts, by ${column}`, names, series, labels.get(key), {
-      caption: `A group's trials have both sides in it.${rated.length > series.length ? " The largest groups are drawn." : ""}`,
-    }),
-    tableCard("Groups in figures", [
-      textColumn("Condition", "condition"), textColumn("Group", "group"), figureColumn("EER %", "eer_pct", 1),
-      figureColumn("Misses %", "miss_pct", 1), figureColumn("False accepts %", "false_accept_pct", 1),
-      countColumn("Speakers", "n_speakers"), countColumn("Targets", "n_target"), countColumn("Non-targets", "n_nontarget"),
-    ], rows, { caption: "Misses and false accepts are at the system's one fixed threshold. Groups that are too small have no rates." }),
+  ];
+  const drawn = rated
+    .sort(([, a], [, b]) => b[0].n_speakers - a[0].n_speakers)
+    .slice(0, MOST_GROUPS_DRAWN)
+    .map(([name]) => name);
+  const style = (row) => ({ color: colour(drawn.indexOf(row.group)), symbol: marker(drawn.indexOf(row.group)) });
+  const group = { ...textColumn("Group", "group"), style };
+  const rates = [...new Set(["eer_pct", LOCKOUT, "miss_pct", "false_accept_pct"])].map((key) => metricColumn(key));
+  const picture = dotFigure(
+    `Whom stress hurts, by ${column.value}`,
+    rows.filter((row) => drawn.includes(row.group)),
+    {
+      by: conditionColumn(),
+      series: group,
+      panels: rateColumns(),
+      columns: [conditionColumn(), group, rates, supportColumns()],
+      rows,
+      context: { System: systemLabel(system) },
+      caption: present([
+        "A group's trials have both sides in it. Groups that are too small have no rates.",
+        rated.length > drawn.length && `The ${drawn.length} largest are drawn, and the table has all.`,
+      ]).join(" "),
+    },
+  );
+  return [
+    controls(column.input),
+    picture ?? note(`No group by ${column.value} has enough speakers and trials for an error rate.`),
   ];
 }
 
-VIEWS.push({
-  id: "shifts",
+export const shifts = {
   title: "Shifts",
-  available: () => has("groups") || has("identification") || CONDITIONS.some((condition) => condition.selection),
+  available: ["groups", "mismatch", "languages"].some(has) || CONDITIONS.some((row) => row.selection),
   render(systems, conditions) {
-    const system = chosen("system", distinct(systems, "system"));
-    const audio = distinct(conditions.filter((condition) => !condition.selection), "condition");
-    const condition = chosen("condition", audio);
+    const system = systemChoice(systems);
+    const condition = conditionChoice(conditions.filter((row) => !row.selection));
     return [
-      controls(
-        select("System", "system", distinct(systems, "system"), system),
-        (has("languages") || has("identification")) && select("Condition", "condition", audio, condition),
-      ),
-      languageMatrix(system, condition),
-      selectionCard(systems, conditions),
-      groupCards(system),
-      identificationCards(system, systems, condition),
+      controls(system.input, (has("languages") || has("mismatch")) && condition.input),
+      note(explained("eer_pct", LOCKOUT)),
+      cutNotice("mismatch", "languages", "groups"),
+      matrices(system.value, condition.value),
+      selectionFigure(systems, conditions),
+      groupCards(system.value),
     ];
   },
-});
+};

@@ -20,7 +20,8 @@ from robustbench_spk.models.system import EMBEDDING, NONE, System
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Row, TableBuilder
 
-_SHOWN = 2  # Conditions, and denoisers, in one picture.
+_MOST_DENOISERS = 3  # In one picture.
+_MOST_CONDITIONS = 8  # Up to this many, each has a picture.
 _LEAST_CLIPS = 4
 
 
@@ -37,35 +38,46 @@ class Cloud:
 
 
 class ProjectionTables:
-    """For the systems of one model that gives embeddings."""
+    """For the systems of one model that gives embeddings.
+
+    A picture is one joint projection of some clips: clean, under one condition, and denoised. Its
+    `view` is "speakers", "speakers 2" and so on, or "neighbourhood", which starts at its centre.
+    """
 
     def __init__(
         self, evaluator: Evaluator, systems: Sequence[System], found: TableBuilder
     ) -> None:
         self._evaluator, self._plan, self._found = evaluator, evaluator.plan, found
         self._corpus, self._plain = self._plan.test.data.corpus, systems[0]
-        by_stage = {named.name: s for s in systems for named in s.of_kind(EMBEDDING)}
+        # Of the systems with one denoiser, the first has the fewest other stages.
+        by_stage: dict[str, System] = {}
+        for system in systems:
+            for named in system.of_kind(EMBEDDING):
+                by_stage.setdefault(named.name, system)
         # A shift moves a cloud without changing its shape, so it is the last to be shown.
-        self._denoised = sorted(by_stage.items(), key=lambda pair: pair[0].startswith("shift"))[
-            :_SHOWN
-        ]
+        ordered = sorted(by_stage.items(), key=lambda pair: pair[0].startswith("shift"))
+        self._denoised = ordered[:_MOST_DENOISERS]
 
     def add(self) -> None:
-        plan, speaker = self._plan, self._corpus.speaker_index
+        stressed, seed = self._plan.audio_conditions[1:], self._plan.study.seed
         (clean,) = self._clouds(CLEAN)
-        for condition in plan.audio_conditions[1:]:
+        for condition in stressed:
             for cloud in self._clouds(condition):
                 self._add_separability(clean, cloud)
-        degraded = [self._clouds(condition) for condition in _hardest(plan.audio_conditions[1:])]
-        shown = [clean, *(cloud for group in degraded for cloud in group)]
-        if len(clips := _common(shown)) < _LEAST_CLIPS:
-            return
-        sample = projection.speaker_sample(speaker[clips], plan.study.seed)
-        self._add_picture("speakers", shown, [clips[index] for index in sample])
-        if degraded:
-            centre = int(generator("neighbourhood", plan.study.seed).integers(len(clips)))
-            near = projection.neighbourhood(degraded[0][0].matrix(clips), centre)
-            self._add_picture("neighbourhood", [clean, *degraded[0]], [clips[i] for i in near])
+        number = 0
+        for condition in _pictured(stressed) or [CLEAN]:
+            clouds = [clean] if condition == CLEAN else [clean, *self._clouds(condition)]
+            if len(clips := _common(clouds)) < _LEAST_CLIPS:
+                continue
+            number += 1
+            sample = projection.speaker_sample(self._corpus.speaker_index[clips], seed)
+            view = "speakers" if number == 1 else f"speakers {number}"
+            self._add_picture(view, clouds, [clips[index] for index in sample])
+            # A neighbourhood may hold 1,000 clips, which is too slow to project for each condition.
+            if number == 1 and condition != CLEAN:
+                centre = int(generator("neighbourhood", seed).integers(len(clips)))
+                near = projection.neighbourhood(clouds[1].matrix(clips), centre)
+                self._add_picture("neighbourhood", clouds, [clips[index] for index in near])
 
     def _clouds(self, condition: Condition) -> list[Cloud]:
         audio = self._plan.test_clips(condition)
@@ -117,14 +129,14 @@ class ProjectionTables:
         }
 
 
-def _hardest(conditions: Sequence[Condition]) -> list[Condition]:
-    """For the first families of stress: the hardest condition of a sweep, or else the first."""
-    hardest = {condition.family: condition for condition in reversed(conditions)}
-    for sweep in reversed(sweeps_of(conditions)):
-        last = list(sweep.conditions.values())[-1]
-        hardest[last.family] = last
-    families = dict.fromkeys(condition.family for condition in conditions)
-    return [hardest[family] for family in families][:_SHOWN]
+def _pictured(conditions: Sequence[Condition]) -> list[Condition]:
+    """The hardest condition of each kind, and then the others: all if they are few, or else those
+    that the study gives a name.
+    """
+    milder = {c for sweep in sweeps_of(conditions) for c in list(sweep.conditions.values())[:-1]}
+    few = len(conditions) <= _MOST_CONDITIONS
+    hardest = [condition for condition in conditions if condition not in milder]
+    return hardest + [c for c in conditions if c in milder and (few or c.given_name)]
 
 
 def _common(clouds: Sequence[Cloud]) -> list[int]:

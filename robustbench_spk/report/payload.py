@@ -11,17 +11,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from robustbench_spk.analysis.finished import Cell
 from robustbench_spk.analysis.sentences import sentences
+from robustbench_spk.analysis.weak_spots import worst_points
+from robustbench_spk.analysis.wording import Subjects
 from robustbench_spk.metrics.base import declared_metrics
-from robustbench_spk.report.merging import Results
+from robustbench_spk.report.merging import Results, _Merger
+from robustbench_spk.report.threshold_counts import threshold_tables
+from robustbench_spk.report.worst_speakers import confused_pairs, worst_speakers
 from robustbench_spk.results import tables
-from robustbench_spk.results.builder import Frames
+from robustbench_spk.results.folder import RunFolder
 
 # A path from the root, a drive or the home folder, up to its last name. Folders may hold spaces.
 _ABSOLUTE = re.compile(
     r"""(?<![\w.<\\/])(?:[A-Za-z]:[\\/]|~?/(?!/)|\\\\)(?:(?:[^\\/"\n+]|\+(?!\w+:))+[\\/])+"""
 )
-_WORST_SPEAKERS, _MOST_FAILURES, _MOST_CONFUSED, _MOST_CELLS = 5, 200, 100, 40_000
+_MOST_FAILURES, _MOST_CONFUSED, _MOST_CELLS = 20, 100, 40_000
 _BULKY = (tables.CONFUSION, tables.LANGUAGES, tables.GROUPS, tables.MISMATCH, tables.SOURCES)
 
 
@@ -64,47 +69,80 @@ def _within_limit(table: pd.DataFrame) -> pd.DataFrame:
     return table[table.condition.isin(sizes.index[: max(1, int((sizes <= _MOST_CELLS).sum()))])]
 
 
-def _for_the_page(results: Results) -> Frames:
-    """The tables that the page shows, cut to size and without paths."""
-    frames = {table: frame.copy() for table, frame in results.frames.items() if table.on_page}
-    speakers = frames[tables.SPEAKERS]
-    mean = speakers[["miss_pct", "false_accept_pct"]].mean(axis=1).dropna()
-    worst = speakers.loc[mean.sort_values(ascending=False, kind="stable").index]
-    frames[tables.SPEAKERS] = worst.groupby(["system", "condition"]).head(_WORST_SPEAKERS)
-    details = frames[tables.DETAILS]
-    details["worst"] = [_without_paths(json.loads(trials)) for trials in details.worst]
-    if tables.FAILURES in frames:
-        frames[tables.FAILURES] = frames[tables.FAILURES].groupby("model").head(_MOST_FAILURES)
-    if tables.CONFUSION in frames and frames[tables.CONFUSION].speaker.nunique() > _MOST_CONFUSED:
-        del frames[tables.CONFUSION]
-    for table in frames.keys() & set(_BULKY):
-        frames[table] = _within_limit(frames[table])
-    return {
-        table: frame.assign(
-            **{n: frame[n].map(_without_paths) for n in ("id", "reason") if n in frame}
-        )
-        for table, frame in frames.items()
-        if len(frame)
+def _with_worst(points: pd.DataFrame, run: Subjects) -> pd.DataFrame:
+    """Marks the breaking points that the sentences give for each system."""
+    worst = {
+        (row["system"], row["curve"])
+        for _, own in points.groupby("system")
+        for row in worst_points(run, own)
     }
+    return points.assign(
+        worst=[key in worst for key in zip(points.system, points.curve, strict=True)]
+    )
+
+
+def _cells(results: Results) -> dict[tuple[str, str], Cell]:
+    """The stored scores, under the names that the page gives them."""
+    merger = _Merger(results.runs)
+    for position in range(len(results.runs)):
+        merger.add(position)
+    return merger.cells
+
+
+def _page_tables(results: Results) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The tables that the page shows, by name, and the names of those that were cut to size."""
+    frames = {table: frame for table, frame in results.frames.items() if table.on_page}
+    cells = _cells(results)
+    derived = threshold_tables(cells)
+    derived["worst_speakers"] = worst_speakers(frames.pop(tables.SPEAKERS), cells)
+    details = frames[tables.DETAILS]
+    frames[tables.DETAILS] = details.assign(
+        worst=[_without_paths(json.loads(trials)) for trials in details.worst]
+    )
+    for table in frames.keys() & {tables.BREAKING_POINTS, tables.LOCKOUT_POINTS}:
+        frames[table] = _with_worst(frames[table], Subjects(results.frames))
+    if tables.FAILURES in frames:
+        by_cell = frames[tables.FAILURES].groupby(list(tables.FAILURES.key))
+        frames[tables.FAILURES] = by_cell.head(_MOST_FAILURES)
+    if tables.CONFUSION in frames:
+        derived["confused_pairs"] = confused_pairs(frames[tables.CONFUSION])
+        if frames[tables.CONFUSION].speaker.nunique() > _MOST_CONFUSED:
+            del frames[tables.CONFUSION]
+    fitting = {table: _within_limit(frames[table]) for table in _BULKY if table in frames}
+    cut = [table.name for table, frame in fitting.items() if len(frame) < len(frames[table])]
+    named = {table.name: frame for table, frame in (frames | fitting).items()} | derived
+    return {name: _pathless(named[name]) for name in sorted(named) if len(named[name])}, cut
+
+
+def _pathless(frame: pd.DataFrame) -> pd.DataFrame:
+    names = [name for name in ("id", "reason") if name in frame]
+    return frame.assign(**{name: frame[name].map(_without_paths) for name in names})
+
+
+def _described(run: RunFolder) -> dict[str, Any]:
+    kept = ("format", "study", "data", "hashes", "versions", "method", "suites", "written")
+    command = shlex.join(map(_without_paths, shlex.split(run.info["command"])))
+    return {key: _without_paths(run.info[key]) for key in kept} | {"command": command}
 
 
 def payload(results: Results) -> dict[str, Any]:
-    runs, frames = results.runs, _for_the_page(results)
-    kept = ("study", "data", "hashes", "versions", "method", "suites", "written")
-    described = [{key: _without_paths(run.info[key]) for key in kept} for run in runs]
-    for description, run in zip(described, runs, strict=True):
-        description["command"] = shlex.join(map(_without_paths, shlex.split(run.info["command"])))
+    """The page learns its metrics and kinds of stage from here, and names none of a plug-in's."""
+    frames, cut = _page_tables(results)
+    measured = results.frames[tables.METRICS].dropna(axis="columns", how="all")
     about = ("label", "unit", "lower_is_better", "definition")
+    caveats = (note for run in results.runs for note in run.info["caveats"])
     return {
-        "runs": described,
+        "runs": [_described(run) for run in results.runs],
         "models": _plain(_without_paths(results.models)),
         "metrics": {
             name: {key: getattr(metric, key) for key in about}
             for name, metric in declared_metrics().items()
-            if name in frames[tables.METRICS]
+            if name in measured
         },
+        "stages": list(tables.STAGE_COLUMNS),
         "criteria": asdict(results.criteria),
-        "caveats": list(dict.fromkeys(note for run in runs for note in run.info["caveats"])),
+        "caveats": list(dict.fromkeys(caveats)),
         "verdicts": sentences(results.frames, results.criteria),
-        "tables": {t.name: _columns(frames[t]) for t in sorted(frames, key=lambda t: t.name)},
+        "tables": {name: _columns(frame) for name, frame in frames.items()},
+        "cut": cut,
     }

@@ -1,278 +1,298 @@
-"""The page, in headless Chromium."""
+"""What the page says, against the run's tables."""
 
-import csv
-import io
-import json
-import shutil
-from urllib.parse import urlencode
+import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-import toys
 from scipy.stats import norm
 
-from robustbench_spk import UserError, evaluate, write_report
+from robustbench_spk.report.merging import merged
+from robustbench_spk.report.page import write_page
+from robustbench_spk.results import tables
 
-ODD = "</script><b>x"
-FORMULA = "=2*3_&"
-VIEWS = ["overview", "curves", "compare", "detail", "embeddings", "shifts", "listen", "methods"]
-
-
-def fragile(samples):
-    if np.array_equal(samples, toys.voice(3, 0)):
-        raise OSError(f"cannot open '{__file__}' <img src=x>")
-    return toys.coarse(samples)
-
-
-@pytest.fixture(scope="module")
-def manifest(tmp_path_factory):
-    return toys.write_corpus(
-        tmp_path_factory.mktemp("odd names"), range(12), name=lambda s: f"s{s}" if s else ODD
-    )
-
-
-@pytest.fixture(scope="module")
-def run(manifest, training, development):
-    return evaluate(
-        data=manifest,
-        train=training,
-        dev=development,
-        model={ODD: toys.spectrum, FORMULA: fragile},
-        stress=[
-            "noise:white@40,20,0..5",
-            "reverb:room@0.4,0.6",
-            "filter:telephone",
-            "language:cross",
-        ],
-        denoise="imap",
-        draws=1,
-        identify="3-fold",
-        scenario="files@50",
-        listen=True,
-    )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    api = pytest.importorskip("playwright.sync_api")
-    if not (
-        chromium := shutil.which("chromium")
-        or shutil.which("chromium-browser")
-        or shutil.which("google-chrome")
-    ):
-        pytest.skip("needs Chromium on PATH")
-    with api.sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+VIEWS = [
+    *("overview", "curves", "threshold", "compare", "treatments", "detail", "embeddings"),
+    *("shifts", "identification", "listen", "methods"),
+]
 
 
 @pytest.fixture
-def visit(browser, run):
-    """Open a page. Any console error or request to a server fails the test."""
-    page, faults = browser.new_page(viewport={"width": 1600, "height": 900}), []
-    page.on("pageerror", lambda error: faults.append(error))
-    page.on("console", lambda message: message.type == "error" and faults.append(message.text))
-    page.on(
-        "request", lambda r: r.url.startswith(("file:", "data:", "blob:")) or faults.append(r.url)
+def run(full_run):
+    return full_run
+
+
+@pytest.fixture
+def labels(run):
+    """The page's name for each system and condition."""
+    systems, conditions = run.table("systems"), run.table("conditions")
+    marked = systems.label + np.where(systems.told_condition, " (best case)", "")
+    return dict(
+        zip([*systems.system, *conditions.condition], [*marked, *conditions.label], strict=True)
     )
 
-    def opened(file=run.path / "dashboard.html", **state):
-        page.goto("about:blank")
-        page.goto(f"{file.as_uri()}#{urlencode(state)}")
-        return settled(page)
 
-    yield opened
-    page.close()
-    assert faults == []
+def numbers(text):
+    return [float(number) for number in re.findall(r"-?\d+\.\d+", text)]
 
 
-def settled(page):
-    page.wait_for_function("async () => { await new Promise(requestAnimationFrame); return true; }")
-    page.locator(".plot:not(.js-plotly-plot)").first.wait_for(state="detached")
-    return page
+def shown(*values):
+    return pytest.approx(list(values), abs=0.051)
 
 
-def table(page, title):
-    return [
-        row.split("\t")
-        for row in page.get_by_role("region", name=title, exact=True)
-        .locator("tbody tr")
-        .evaluate_all(
-            "rows => rows.map(row => [...row.cells].map(cell => cell.textContent).join('\\t'))"
-        )
-    ]
-
-
-def traces(page, title):
-    return page.get_by_role("img", name=title, exact=True).evaluate("plot => plot.data")
-
-
-@pytest.mark.parametrize("width", [1600, 400])
-def test_every_view_and_control(visit, width):
-    page = visit(theme="dark" if width == 400 else "light")
-    page.set_viewport_size({"width": width, "height": 900})
-    assert [name.lower() for name in page.locator("nav a").all_inner_texts()] == VIEWS
-    for view in VIEWS:
-        page.click(f"#tab-{view}")
-        page.wait_for_selector(f"main[data-view={view}] .card")
-        for control in page.locator("main select, main [type=checkbox]").evaluate_all(
-            "all => all.map(c => c.id)"
-        ) * (width > 400):
-            found = settled(page).locator(f"#{control}")
+def test_every_view_and_control(reader, run):
+    page, seen = reader.open(run.path).page, []
+    for view in reader.tour():
+        seen.append(view)
+        inputs = page.locator("main select, main [type=checkbox]")
+        for name in inputs.evaluate_all("inputs => inputs.map(input => input.id)"):
+            found = reader.settle().page.locator(f"#{name}")
             if found.count() and found.get_attribute("type"):
                 found.click()
             elif found.count():
                 found.select_option(index=found.locator("option").count() - 1)
-        assert (
-            settled(page).locator("main b, main img, main script, main tspan[style*=bold]").count()
-            == 0
-        )
-        assert not any(
-            word in page.inner_text("main") for word in ("undefined", "NaN", "null", "&lt;")
-        )
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        for summary in reader.settle().page.get_by_text("As a table").all():
+            summary.press("Enter")
+        reader.check()
+        assert page.locator(".plot").count() == page.locator("details table").count()
+    assert seen == VIEWS
 
 
-def test_displayed_numbers_equal_metrics_csv(visit, run):
-    metrics = (
-        pd.read_csv(run.path / "metrics.csv")
-        .assign(system=run.metrics.system)
-        .set_index(["system", "condition"])
-    )
-    systems, page = list(run.metrics.system.unique()), visit()
-    for condition, *cells in table(page, "Every system under every condition"):
-        shown = [float(text.split()[0]) for text in cells]
-        assert shown == pytest.approx(
-            [metrics.eer_pct[system, condition] for system in systems], abs=0.0051
+def test_the_first_screen_has_the_answer_and_the_curves(reader, run):
+    page = reader.open(run.path).page
+    assert reader.card("Answer").locator("p").all_inner_texts() == run.info["verdicts"]["Overall"]
+    assert page.locator(".plot").first.bounding_box()["y"] < 600
+    assert "noise:white" not in page.inner_text("main")
+
+
+def test_every_cell_has_the_eer_and_the_lockout(reader, run, labels):
+    rows = reader.open(run.path).rows("Every system under every condition")
+    cells = {row["Condition"]: row for row in rows}
+    for row in run.metrics.itertuples():
+        text = cells[labels[row.condition]][labels[row.system]]
+        figures = text.removesuffix(f"{row.n_failed} failed")
+        assert numbers(figures) == shown(row.eer_pct, row.lockout_pct)
+        assert ("failed" in text) == (row.n_failed > 0)
+
+
+def test_the_leaderboard_ranks_no_best_case_and_owns_up_to_filters(reader, run, labels):
+    rows = reader.open(run.path).rows("Leaderboard")
+    for row, stored in zip(rows, run.table("leaderboard").itertuples(), strict=True):
+        assert row["System"] == labels[stored.system]
+        assert row["Rank"] == ("\N{EN DASH}" if stored.told_condition else str(stored.rank))
+        assert numbers(row["Lock-out (%), mean under stress"]) == shown(
+            stored.mean_lockout_pct, stored.mean_lockout_low_pct, stored.mean_lockout_high_pct
         )
-    page.locator(".heat tbody tr").nth(2).locator("a").first.press("Enter")
-    page.wait_for_selector("main[data-view=detail]")
-    row = metrics.loc[systems[0], "noise:white@20"]
+    assert "stress filter" not in reader.card("Leaderboard").inner_text()
+    reader.open(run.path, **{"hide-stress": "noise:white"})
+    assert "stress filter does not change it" in reader.card("Leaderboard").inner_text()
+
+
+def test_a_breaking_point_is_the_one_in_the_sentences(reader, run, labels):
+    rows = reader.open(run.path).rows("Earliest breaking points")
+    best = labels[run.table("leaderboard").system[0]]
+    sentence = run.info["verdicts"]["Breaking points"][0]
+    texts = [row["Reaches 15 % EER"] for row in rows if row["System"] == best]
+    assert len(texts) == 2  # Along the SNR, which has two curves, and along the clipping.
+    for text, clause in zip(texts, sentence.split("; "), strict=True):
+        assert text.split(":")[0] in clause
+        assert numbers(text) == numbers(clause)
+
+
+def test_compare_gives_the_stored_verdicts_from_either_side(reader, run, labels):
+    first, second = run.table("systems").system[1:3]
+    stored = run.table("comparisons").query("system == @first and other == @second")
+    assert stored.significant.any() and not stored.significant.all()
+    colours = []
+    for sign, (a, b) in ((1, (first, second)), (-1, (second, first))):
+        rows = reader.open(run.path, view="compare", a=a, b=b).rows("Differences by condition")
+        for row, own in zip(rows, stored.itertuples(), strict=True):
+            ends = sorted([sign * own.difference_low, sign * own.difference_high])
+            assert numbers(row["Difference (points)"]) == shown(sign * own.difference, *ends)
+            better = f"{labels[first if own.difference < 0 else second]} is better"
+            assert row["Verdict"] == (better if own.significant else "no significant difference")
+        drawn = reader.plot("Paired difference in EER")["data"]
+        colours.append({trace["name"]: trace["marker"]["color"] for trace in drawn})
+    assert colours[0] == colours[1]
+    assert "does not say which model is better" in reader.page.inner_text("main")
+
+
+def test_compare_agrees_with_the_overview(reader, run, labels):
+    board = run.table("leaderboard")
+    assert board.tied_with_best[1:].nunique() == 2
+    for rival in board[1:].itertuples():
+        reader.open(run.path, view="compare", b=rival.system)
+        verdict = reader.rows("Which is more robust?")[0]["Verdict"]
+        assert (verdict == "no significant difference") == rival.tied_with_best
+
+
+def test_a_gap_is_stated_only_if_its_interval_excludes_zero(reader, run, labels, tmp_path):
+    results, (a, b) = merged([run]), run.table("systems").system[:2]
+    gaps = pd.DataFrame(
+        [
+            ("noise:white", True, -3.1, -6.2, -0.9),
+            ("noise:pink", False, 7.2, -1.0, np.nan),
+        ],
+        columns=["curve", "significant", "gap_db", "gap_low_db", "gap_high_db"],
+    ).assign(system=a, other=b, at_eer_pct=15.0)
+    page = tmp_path / "gaps.html"
+    write_page(replace(results, frames=results.frames | {tables.SNR_GAPS: gaps}), page)
+    for one, other in ((a, b), (b, a)):
+        rows = reader.open(page, view="compare", a=one, b=other).rows("Gap in SNR")
+        assert [row["Withstands more noise"] for row in rows] == [labels[b], "no gap is shown"]
+        assert [numbers(row["By (dB)"]) for row in rows] == [[3.1, 0.9, 6.2], []]
+
+
+def test_treatments_are_the_stored_ones(reader, run, labels):
+    rows = reader.open(run.path, view="treatments").rows("Does it help?")
+    by_system = {row["System"]: row for row in rows}
+    for stored in run.table("treatments").query("condition == ''").itertuples():
+        row, name = (
+            by_system[labels[stored.system]],
+            "EER" if "eer" in stored.metric else "Lock-out",
+        )
+        assert numbers(row[f"{name}, change (points)"])[:1] == shown(stored.difference)
+        effect = "helps" if stored.difference < 0 else "harms"
+        assert row[f"{name}, verdict"] == (
+            effect if stored.significant else "no significant difference"
+        )
+
+
+def test_curves_share_their_scales_and_grow_harder_to_the_right(reader, run):
+    reader.open(run.path, view="curves")
+    noise, clipping = reader.plot("White noise"), reader.plot("Hard clipping")
+    own = run.metrics.query("system == system.iloc[0] and curve == 'noise:white'")
+    lines = [t for t in noise["data"] if t["mode"] != "markers"]
+    for line, name in ((lines[0], "eer"), (lines[4], "lockout")):
+        assert line["y"] == pytest.approx(list(own[f"{name}_pct"]), abs=1e-3)
+        tops = np.add(line["y"], line["error_y"]["array"])
+        assert tops == pytest.approx(list(own[f"{name}_high_pct"]), abs=1e-3)
+    assert noise["layout"]["xaxis"]["ticktext"] == ["clean", "40", "20", "0 to 5"]
     assert (
-        table(page, f"{systems[0]} under noise:white@20")[0][0]
-        == f"{row.eer_pct:.2f}({row.eer_low_pct:.2f} to {row.eer_high_pct:.2f})"
+        np.diff(noise["layout"]["xaxis"]["range"])
+        < 0
+        < np.diff(clipping["layout"]["xaxis"]["range"])
     )
-    assert page.evaluate("[0.001, 0.02, 0.4].map(probit)") == pytest.approx(
-        norm.ppf([0.001, 0.02, 0.4]), abs=0.05
+    assert noise["layout"]["yaxis"]["range"] == clipping["layout"]["yaxis"]["range"]
+    axis = reader.open(run.path, view="curves", log="on").plot("White noise")["layout"]["yaxis"]
+    assert {"20", "50"} <= set(reader.card("White noise").locator(".ytick").all_text_contents())
+    assert list(map(float, axis["ticktext"])) == axis["tickvals"]
+
+
+def test_a_dragged_threshold_counts_the_exported_scores(reader, run, labels):
+    system = run.metrics.system.iloc[-1]  # Its model failed on a clip.
+    page = reader.open(run.path, view="threshold", system=system).page
+    stored = run.metrics[run.metrics.system == system]
+    at_start = reader.rows("Errors at this threshold")
+    assert [float(row["True speakers turned away (%)"]) for row in at_start] == shown(
+        *stored.lockout_pct
     )
-    page.locator("#severity").press("ArrowRight")
-    assert "snr_db" in table(page, "Worst trials")[0][-1]
-    assert page.input_value("#choose-condition") == "noise:white@0..5"
+    assert [float(row["Impostors let in (%)"]) for row in at_start] == shown(*stored.intrusion_pct)
 
-    band, *_ = drawn = traces(page := visit(view="curves"), "noise:white")
-    own = metrics.loc[systems[0]].query("curve == 'noise:white'")
-    line = next(trace for trace in drawn if "name" in trace)
-    assert line["x"] == [40, 20, 2.5]
-    assert line["y"] + band["y"] == pytest.approx(
-        [*own.eer_pct, *own.eer_high_pct, *own.eer_low_pct[::-1]], abs=1e-3
+    box = page.locator("#threshold").bounding_box()
+    page.mouse.move(box["x"] + 0.9 * box["width"], box["y"] + 15)
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.4 * box["width"], box["y"] + 15, steps=3)
+    page.mouse.up()
+    page.reload()
+    rows = reader.csv("Errors at this threshold")
+    assert [row["Misses"] for row in rows] != [row["Misses"] for row in at_start]
+    for row, condition in zip(rows, stored.condition, strict=True):
+        trials = run.scores(system, condition)
+        accepted = trials.score.astype(float) >= float(row["Threshold"])
+        assert int(row["Misses"]) == (trials.target & ~accepted).sum()
+        assert int(row["False accepts"]) == (~trials.target & accepted).sum()
+
+
+def test_the_det_axes_are_normal_deviates(reader, run):
+    axis = reader.open(run.path, view="detail").plot("DET curves")["layout"]["xaxis"]
+    rates = np.array(axis["ticktext"], dtype=float) / 100
+    assert axis["tickvals"] == pytest.approx(norm.ppf(rates), abs=0.05)
+
+
+def test_of_tied_speakers_the_lowest_scoring_come_first(reader, run):
+    system, condition = run.metrics.system[0], "noise:white@0..5"
+    speakers = run.table("speakers").query("system == @system and condition == @condition")
+    tied = speakers.speaker[speakers.miss_pct == 100]
+    assert len(tied) > 5
+    title = "Speakers most often turned away"
+    rows = reader.open(run.path, view="detail", system=system, condition=condition).rows(title)
+    assert f"{len(tied)} speakers tie at 100.0 %" in reader.card(title).inner_text()
+    targets = run.scores(system, condition).query("target")
+    number = run.table("trials").test_id[targets.index].str.split("-").str[0]
+    means = targets.score.groupby(("s" + number).replace("s0", speakers.speaker.iloc[0])).mean()
+    assert [row["Speaker"] for row in rows] == list(means[tied].nsmallest(5).index)
+
+
+def test_failures_folds_and_scenarios(reader, run, labels):
+    failing = run.metrics.system.iloc[-1]
+    reader.open(run.path, view="detail", system=failing, condition="clean")
+    (failure,) = reader.rows("Clips on which the model failed")
+    assert failure["Clip"] == "3-0"
+    assert "'…/conftest.py' <img src=x>" in failure["Reason"]
+
+    place = {"system": failing, "condition": "noise:white@20"}
+    reader.open(run.path, view="identification", **place)
+
+    def own(table):
+        rows = run.table(table)
+        return rows[(rows.system == failing) & (rows.condition == place["condition"])]
+
+    (row,) = (r for r in reader.rows("Identification") if r["System"] == labels[failing])
+    assert numbers(row["Top-1 (%)"])[:1] == shown(*own("identification").top1_pct)
+    assert ("no significant" in row["Against the best"]) == own(
+        "identification"
+    ).tied_with_best.item()
+    scenarios = [numbers(row["Top-1 (%)"])[0] for row in reader.rows("Scenarios")]
+    assert scenarios == shown(*own("scenarios").top1_pct)
+    wrong = own("confusion").query("speaker != named")
+    assert [int(r["Clips"]) for r in reader.rows("Most confused pairs")] == list(
+        wrong.n.nlargest(10)
     )
-    for title, sign in (("noise:white", -1), ("reverb:room", 1)):
-        left, right = page.get_by_role("img", name=title, exact=True).evaluate(
-            "p => p.layout.xaxis.range"
-        )
-        assert np.sign(right - left) == sign
-
-    page = visit(view="compare", a=systems[2], b=systems[0])
-    for condition, _, _, difference, *_ in table(page, "Differences by condition"):
-        expected = metrics.eer_pct[systems[2], condition] - metrics.eer_pct[systems[0], condition]
-        assert float(difference.split("(")[0]) == pytest.approx(expected, abs=0.0051)
+    diagonal, off = (np.array(t["z"], dtype=float) for t in reader.plot("Confusion matrix")["data"])
+    assert np.nansum(off) == wrong.n.sum()
+    assert np.nansum(np.diag(diagonal)) == own("confusion").n.sum() - wrong.n.sum()
 
 
-def test_names_stay_text_in_hover_labels(visit):
-    page = visit(view="embeddings", colour="speaker")
+def test_embeddings_open_on_the_condition_that_was_asked_for(reader, run, labels):
+    model = run.metrics.model[0]
+    title, points = f"t-SNE of {model}", run.table("projections").query("model == @model")
+    page = reader.open(run.path, view="embeddings", condition="noise:pink@30").page
+    clouds = {trace["name"]: trace for trace in reader.plot(title)["data"]}
+    assert list(clouds) == ["clean", "degraded", "after i-MAP"]
+    own = points.query("condition == 'noise:pink@30' and denoiser == 'none'")
+    assert clouds["degraded"]["x"] == pytest.approx(list(own.x), rel=1e-4)
+    page.get_by_role("button", name="degraded", exact=True).click()
+    left = {trace["name"]: trace["marker"] for trace in reader.plot(title)["data"]}
+    assert left == {name: clouds[name]["marker"] for name in ("clean", "after i-MAP")}
+
+    page.select_option("#choose-picture", "neighbourhood")
+    ring = reader.plot(title)["data"][-1]
+    assert "no such picture for pink noise, 30 dB" in page.inner_text("main")
+    assert ring["x"][0] == pytest.approx(
+        points.query("view == 'neighbourhood'").x.iloc[0], rel=1e-4
+    )
+
+
+def test_names_stay_text_in_hover_labels(reader, run):
+    page = reader.open(run.path, view="embeddings", colour="speaker").page
     page.locator(".js-plotly-plot").first.evaluate(
         "plot => Plotly.Fx.hover(plot, "
         "[{curveNumber: plot.data.findIndex(t => t.name.includes('script')), pointNumber: 0}])"
     )
-    assert f"speaker {ODD}" in page.locator(".hovertext").text_content()
+    assert "speaker </script><b>x" in page.locator(".hovertext").text_content()
 
 
-def test_filters_live_in_the_fragment_and_keep_colours(visit):
-    page = visit(view="curves")
-    colour = traces(page, "noise:white")[-1]["line"]["color"]
-    page.click("#filters summary")
-    page.get_by_label(ODD, exact=True).uncheck()
-    page.wait_for_selector("text=2 of 4 systems")
-    page.reload()
-    lines = [trace["line"] for trace in traces(settled(page), "noise:white") if "name" in trace]
-    assert [(line["color"], line["dash"] == "solid") for line in lines] == [
-        (colour, True),
-        (colour, False),
-    ]
-    page.click("#tab-overview")
-    page.get_by_role("button", name="Rank").dblclick()
-    ranks = [int(row[0].split()[0]) for row in table(page, "Leaderboard")]
-    assert len(ranks) == 2
-    assert ranks == sorted(ranks, reverse=True)
-
-
-def test_exports(visit):
-    def saved(page, title, kind):
-        with page.expect_download() as download:
-            page.get_by_role("button", name=f"Save {title} as {kind}").click()
-        return download.value.path().read_bytes()
-
-    page = visit()
-    rows = list(csv.reader(io.StringIO(saved(page, "Leaderboard", "CSV").decode("utf-8-sig"))))
-    assert {len(row) for row in rows} == {len(rows[0])}
-    assert f"'{FORMULA}+centered-cosine" in [row[1] for row in rows]
-    assert rb"\</script\>\<b\>x" in saved(page, "Leaderboard", "Markdown")
-    assert rb"=2*3\_\&" in saved(page, "Leaderboard", "LaTeX")
-    page = visit(view="curves")
-    assert saved(page, "noise:white", "PNG").startswith(b"\x89PNG")
-    assert b"&lt;/script&gt;&lt;b&gt;x" in saved(page, "noise:white", "SVG").replace(
-        b"&#60;", b"&lt;"
-    ).replace(b"&#62;", b"&gt;")
-
-
-def test_the_audio_plays(visit):
-    page = visit(view="listen")
+def test_the_audio_plays(reader, run):
+    page = reader.open(run.path, view="listen").page
     page.wait_for_function("() => document.querySelector('audio').readyState > 0")
     assert page.evaluate("document.querySelector('audio').duration") == pytest.approx(1, abs=0.15)
 
 
-def test_the_page_holds_no_path_of_this_machine(run, manifest):
+def test_the_page_holds_no_path_of_this_machine(run, odd_corpus):
     text = (run.path / "dashboard.html").read_text("utf-8")
-    assert "test_dashboard.py" in text
-    for part in (manifest.parent.parent.name, "/tests/"):
+    assert "conftest.py" in text
+    for part in (odd_corpus.parent.parent.name, "/tests/"):
         assert part not in text
     assert text.count("plotly.js v") == 1
-
-
-def test_views_without_data_do_not_appear(visit, tmp_path):
-    toys.write_corpus(tmp_path / "data", range(3)).unlink()
-    page = visit(evaluate(data=tmp_path / "data", model=toys.spectrum).path / "dashboard.html")
-    assert page.locator("nav a").all_inner_texts() == [
-        "Overview",
-        "Detail",
-        "Embeddings",
-        "Methods",
-    ]
-    for tab in page.locator("nav a").all():
-        tab.click()
-        settled(page)
-
-
-def test_report_rebuilds_and_merges(visit, run, manifest, tmp_path):
-    shutil.copytree(run.path, tmp_path / "moved")
-    write_report([tmp_path / "moved"], tmp_path / "again.html")
-    assert (tmp_path / "again.html").read_bytes() == (run.path / "dashboard.html").read_bytes()
-    other = evaluate(
-        data=manifest, model={ODD: toys.coarse}, stress="noise:white@20,10", out=tmp_path / "new"
-    )
-    write_report([run.path, other.path], tmp_path / "both.html")
-    page = visit(tmp_path / "both.html")
-    assert any(f"{ODD} (new)" in row[1] for row in table(page, "Leaderboard"))
-    assert table(page, "Every system under every condition")[-1][:2] == ["noise:white@10", ""]
-    for view in VIEWS:
-        page.click(f"#tab-{view}")
-        settled(page)
-    with pytest.raises(UserError, match="different trials"):
-        write_report(
-            [run.path, evaluate(data=manifest, model=toys.coarse, seed=1).path],
-            tmp_path / "no.html",
-        )
-    info = json.loads((tmp_path / "moved/run.json").read_text())
-    (tmp_path / "moved/run.json").write_text(json.dumps(info | {"format": 2}))
-    with pytest.raises(UserError, match="Upgrade"):
-        write_report([tmp_path / "moved"], tmp_path / "no.html")

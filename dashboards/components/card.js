@@ -1,0 +1,23 @@
+// The frame of every table and figure.
+
+import { el, present } from "../js/dom.js";
+
+/** A `context` says whose figures a card holds, such as { System: "TDNN", Condition: "clean audio" }. */
+function subjectOf(context = {}) {
+  const part = ([label, value]) => (typeof value === "number" ? `${label.toLowerCase()} ${value}` : value);
+  return Object.entries(context).map(part).join("; ");
+}
+
+/** The title that a card has away from the page. */
+export const headingOf = (title, context) => present([title, subjectOf(context)]).join(": ");
+
+/** `actions` are buttons, and `saves` maps a file format to the function that saves it. */
+export function card(title, { context, saves = {}, actions, style = "" }, ...children) {
+  const buttons = Object.entries(saves).map(([format, onclick]) =>
+    el("button", { type: "button", onclick, "aria-label": `Save ${title} as ${format}` }, format),
+  );
+  const subject = subjectOf(context) && el("p", { class: "muted" }, subjectOf(context));
+  const heading = el("div", {}, el("h2", {}, title), subject);
+  const header = el("header", {}, heading, el("div", { class: "actions" }, actions, buttons));
+  return el("section", { class: `card ${style}`, "aria-label": title }, header, children);
+}

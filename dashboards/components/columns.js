@@ -1,0 +1,86 @@
+// The columns of tables. Figures are drawn from the same columns.
+//
+// A column has a `label`, and functions of a row: `value` sorts, `text` is how the cell reads, and
+// `node` is how it shows where that is more than text. `fields` lists the [heading, function] pairs
+// that it takes in a CSV file, where those are more than its value.
+
+import { bounded } from "../js/data.js";
+import { el } from "../js/dom.js";
+import { count, fixed, range, rateDigits, withInterval } from "../js/format.js";
+import { look, swatch } from "../js/look.js";
+import { conditionLabel, LOCKOUT, METRICS, metricLabel, systemLabel } from "../js/run.js";
+
+/** `of` is a key of the row or a function of it. */
+export function textColumn(label, of) {
+  const value = (row) => String((typeof of === "function" ? of(row) : row[of]) ?? "");
+  return { label, value, text: value };
+}
+
+export function numberColumn(label, key, digits) {
+  return { label, number: true, value: (row) => row[key], text: (row) => fixed(row[key], digits) };
+}
+
+export function countColumn(label, key) {
+  return { ...numberColumn(label, key), text: (row) => (row[key] == null ? "–" : count(row[key])) };
+}
+
+/** Scores may be of any size, so they get significant digits and not decimals. */
+export function scoreColumn(label, key, missing = "–") {
+  return { ...numberColumn(label, key), text: (row) => (row[key] == null ? missing : String(row[key])) };
+}
+
+/**
+ * A figure with its interval; without `digits` it is a rate in %. `find` leads from the table's row
+ * to the row that has the figure, and `remark` gives a few words to go under it.
+ */
+export function figureColumn(label, key, { digits, find = (row) => row, remark } = {}) {
+  const figure = (row) => bounded(find(row), key);
+  const fields = ["", ", low", ", high"].map((end, at) => [label + end, (row) => figure(row)[at]]);
+  const remarked = (row) => (remark && figure(row)[0] != null ? remark(row) : "");
+  return {
+    label,
+    number: true,
+    figure,
+    fields: remark ? [...fields, [`${label}, where`, remarked]] : fields,
+    value: (row) => figure(row)[0],
+    text: (row) => `${withInterval(figure(row), digits)} ${remarked(row)}`.trim(),
+    node(row) {
+      const [value, low, high] = figure(row);
+      if (value == null) return "–";
+      const places = digits ?? rateDigits(figure(row));
+      const under = remarked(row) && el("small", { class: "under" }, remarked(row));
+      return [`${fixed(value, places)} `, el("small", {}, range(low, high, places)), under];
+    },
+  };
+}
+
+export const digitsOf = (key) => (METRICS.get(key).unit === "%" ? undefined : 3);
+
+/** A declared metric, under its own label and unit. */
+export function metricColumn(key, options) {
+  return figureColumn(metricLabel(key), key, { digits: digitsOf(key), ...options });
+}
+
+/** The EER sets a new threshold for each condition, so it is never shown without the lock-out. */
+export const rateColumns = (options) => [metricColumn("eer_pct", options), metricColumn(LOCKOUT, options)];
+
+export function supportColumns() {
+  return [
+    countColumn("Speakers", "n_speakers"),
+    countColumn("Target trials", "n_target"),
+    countColumn("Non-target trials", "n_nontarget"),
+  ];
+}
+
+export function systemColumn() {
+  const column = textColumn("System", (row) => systemLabel(row.system));
+  return { ...column, style: (row) => look(row.system), node: (row) => [swatch(look(row.system)), column.text(row)] };
+}
+
+export const conditionColumn = () => textColumn("Condition", (row) => conditionLabel(row.condition));
+
+/** Of a row with a `difference`. The run's own test decides; the page tests nothing. */
+export function verdict(row, ifSignificant) {
+  if (row.significant) return ifSignificant;
+  return row.difference_low == null ? "no interval, so no verdict" : "no significant difference";
+}

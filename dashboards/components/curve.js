@@ -1,0 +1,149 @@
+// Degradation curves: a figure for each sweep, with a panel for each metric.
+
+import { groupBy } from "../js/data.js";
+import { present } from "../js/dom.js";
+import { capitalised, listed } from "../js/format.js";
+import { look } from "../js/look.js";
+import { bestCaseNote, cleanTwin, conditionLabel, conditionNamed, systemLabel, withUnit } from "../js/run.js";
+import { conditionColumn, systemColumn } from "./columns.js";
+import { errorBars, figure, plain, wrapped } from "./figure.js";
+
+const AXES = new Map([
+  ["SNR", "SNR is the level of the speech over that of the noise."],
+  ["RT60", "RT60 is the time that a room's echo takes to fall by 60 dB."],
+]);
+
+/** What the axes of some sweeps mean. */
+export const axisNotes = (sweeps) => present([...new Set(sweeps.map(({ axis }) => AXES.get(axis)))]).join(" ");
+
+/** Plotly's own labels on a log axis drop the power of ten, so 30 would read as 3. */
+function logScale(values) {
+  const [low, high] = [Math.min(...values) / 1.2, Math.max(...values) * 1.2].map(Math.log10);
+  const tickvals = [];
+  for (let power = Math.floor(low); power <= high; power++) {
+    for (const step of high - low > 2.5 ? [1] : [1, 2, 5]) tickvals.push(Number(`${step}e${power}`));
+  }
+  return { type: "log", range: [low, high], tickvals, ticktext: tickvals.map(String) };
+}
+
+/** One scale for a metric in all figures, so that they can be compared by eye. */
+function scaleOf(panel, rows, log) {
+  const values = rows.flatMap(panel.figure).filter((value) => value != null);
+  const positive = values.filter((value) => value > 0);
+  if (log && positive.length) return logScale(positive);
+  const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
+  const margin = 0.05 * (high - low || 1);
+  return { range: [low - margin, high + margin] };
+}
+
+/** Clean audio has no level. It stands apart, before the mildest one. */
+function stopsOf(sweep, withClean) {
+  const stops = sweep.points.map(({ condition, level, written }) => ({
+    condition,
+    level,
+    tick: written.replace("..", " to "),
+  }));
+  const span = stops.at(-1).level - stops[0].level;
+  const clean = {
+    condition: cleanTwin(stops[0].condition),
+    level: stops[0].level - span / 3.5,
+    tick: "clean",
+    clean: true,
+  };
+  return withClean ? [clean, ...stops] : stops;
+}
+
+function panelTraces(rows, panel, at, { spread, bars }) {
+  const bySystem = [...groupBy(rows, "system")];
+  return bySystem.flatMap(([system, own], place) => {
+    const { color, dash, symbol } = look(system);
+    // Systems stand a little apart, or their bars would cover each other.
+    const shift = bars ? spread * ((place + 0.5) / bySystem.length - 0.5) : 0;
+    const trace = (points, more) => ({
+      name: plain(systemLabel(system)),
+      yaxis: `y${at ? at + 1 : ""}`,
+      x: points.map((row) => row.stop.level + shift),
+      y: points.map(panel.value),
+      line: { color, dash, width: 1.8 },
+      marker: { color, symbol, size: 7 },
+      error_y: bars ? errorBars(points.map(panel.figure), `${color}99`) : { visible: false },
+      text: points.map((row) =>
+        [systemLabel(system), conditionLabel(row.condition), panel.text(row)].map(plain).join("<br>"),
+      ),
+      ...more,
+    });
+    const known = own.filter((row) => panel.value(row) != null);
+    return [
+      trace(
+        known.filter((row) => row.stop.clean),
+        { mode: "markers", showlegend: false },
+      ),
+      trace(
+        known.filter((row) => !row.stop.clean),
+        { mode: "lines+markers", showlegend: at === 0 },
+      ),
+    ];
+  });
+}
+
+function curveFigure({ sweep, stops, rows }, panels, scales, bars) {
+  const levels = stops.map((stop) => stop.level);
+  const span = levels.at(-1) - levels[0];
+  const nearest = Math.min(...levels.slice(1).map((level, at) => Math.abs(level - levels[at])));
+  const spread = Math.sign(span) * Math.min(0.45 * nearest, 0.015 * Math.abs(span) * groupBy(rows, "system").size);
+  const domains =
+    panels.length > 1
+      ? [
+          [0.47, 1],
+          [0, 0.41],
+        ]
+      : [[0, 1]];
+  const layout = {
+    height: panels.length > 1 ? 380 : 300,
+    xaxis: {
+      title: { text: plain(`${withUnit(sweep.axis, sweep.unit)}, harder →`) },
+      range: [levels[0] - 0.09 * span, levels.at(-1) + 0.09 * span],
+      tickvals: levels,
+      ticktext: stops.map((stop) => plain(stop.tick)),
+      zeroline: false,
+      anchor: panels.length > 1 ? "y2" : "y",
+    },
+  };
+  panels.forEach((panel, at) => {
+    layout[`yaxis${at ? at + 1 : ""}`] = {
+      title: { text: wrapped(panel.label, 22) },
+      domain: domains[at],
+      ...scales[at],
+    };
+  });
+  const traces = panels.flatMap((panel, at) => panelTraces(rows, panel, at, { spread, bars }));
+  const remarks = [
+    bars && "Bars are 95 % intervals. Systems stand a little apart, but share their levels.",
+    axisNotes([sweep]),
+    bestCaseNote(rows),
+    conditionNamed(sweep.condition).note,
+  ];
+  return figure(capitalised(sweep.label), traces, layout, {
+    columns: [systemColumn(), conditionColumn(), panels],
+    rows,
+    names: 2,
+    heading: `${listed(panels.map((panel) => panel.label))} under ${sweep.label}`,
+    footnote: present(remarks)
+      .map((text) => capitalised(text).replace(/\.?$/, "."))
+      .join(" "),
+  });
+}
+
+/** `panels` are one or two figure columns, and `find` gives their row for a system and a condition. */
+export function curveFigures(sweeps, systems, panels, find, { log = false, bars = true, withClean = true } = {}) {
+  const curves = sweeps.map((sweep) => {
+    const stops = stopsOf(sweep, withClean);
+    const rows = systems.flatMap(({ system }) =>
+      stops.map((stop) => ({ ...find(system, stop.condition), system, condition: stop.condition, stop })),
+    );
+    return { sweep, stops, rows };
+  });
+  const every = curves.flatMap((curve) => curve.rows);
+  const scales = panels.map((panel) => scaleOf(panel, every, log));
+  return curves.map((curve) => curveFigure(curve, panels, scales, bars));
+}

@@ -1,0 +1,98 @@
+// What was run: systems, conditions, sweeps and metrics, under their plain names.
+
+import { DATA, distinct, groupBy, rowsOf } from "./data.js";
+import { count, uncapitalised } from "./format.js";
+
+export const RUN = DATA.runs[0];
+
+export const TEST_SET =
+  `${RUN.data.name}: ${count(RUN.data.speakers)} ${RUN.data.synthetic ? "synthetic " : ""}speakers, ` +
+  `${count(RUN.data.clips)} clips, ${count(RUN.data.n_target + RUN.data.n_nontarget)} trials.`;
+
+/** Where two rows share a label, both go by their own names. */
+function withDistinctLabels(rows, key) {
+  const byLabel = groupBy(rows, "label");
+  return rows.map((row) => ({ ...row, label: byLabel.get(row.label).length > 1 ? row[key] : row.label }));
+}
+
+export const SYSTEMS = withDistinctLabels(rowsOf("systems"), "system");
+export const CONDITIONS = withDistinctLabels(rowsOf("conditions"), "condition");
+
+const systems = new Map(SYSTEMS.map((row) => [row.system, row]));
+const conditions = new Map(CONDITIONS.map((row) => [row.condition, row]));
+const models = new Map(Object.entries(DATA.models));
+
+export const systemNamed = (name) => systems.get(name);
+export const conditionNamed = (name) => conditions.get(name);
+export const modelNamed = (name) => models.get(name);
+export const conditionLabel = (name) => conditions.get(name)?.label ?? name;
+
+export function modelLabel(name) {
+  const { label } = models.get(name);
+  return [...models.values()].filter((model) => model.label === label).length > 1 ? name : label;
+}
+
+/** The mark is part of the name, so that it follows the system into every figure and file. */
+export function systemLabel(name) {
+  const { label, told_condition: told } = systems.get(name);
+  return told ? `${label} (best case)` : label;
+}
+
+/** What a system adds to its baseline, such as "i-MAP". */
+export function treatmentLabel({ label, baseline }) {
+  const before = systems.get(baseline).label;
+  return label.startsWith(before) ? label.slice(before.length).replace(/^[,+ ]+/, "") : label;
+}
+
+export function bestCaseNote(rows) {
+  return rows.some((row) => systems.get(row.system).told_condition)
+    ? "A best case is told how each clip was degraded, which a deployed system is not."
+    : "";
+}
+
+/** A merged run may be older than a kind of stage, and then has no value for it. */
+export const stageOf = (system, column) => system[column] || "none";
+
+/** The same trials on clean audio. */
+export const cleanTwin = (name) => conditions.get(name).selection || "clean";
+
+/** Each sweep, with its `points` from the mildest to the hardest. */
+export const SWEEPS = [...groupBy(rowsOf("sweeps"), "curve").values()].map((points) => ({
+  ...points[0],
+  points: [...points].sort((a, b) => (a.harder === "up" ? a.level - b.level : b.level - a.level)),
+}));
+
+export const sweepNamed = (name) => SWEEPS.find((sweep) => sweep.curve === name);
+
+/** The sweeps on which two or more of these conditions lie, with those points only. */
+export function sweepsAmong(rows) {
+  const names = new Set(distinct(rows, "condition"));
+  const cut = SWEEPS.map((sweep) => ({ ...sweep, points: sweep.points.filter((p) => names.has(p.condition)) }));
+  return cut.filter((sweep) => sweep.points.length > 1);
+}
+
+const curves = new Map(rowsOf("metrics").map((row) => [row.condition, row.curve]));
+
+/** A condition's kind of stress, whatever its level: its sweep, or else itself. */
+export const kindOf = (name) => (sweepNamed(curves.get(name)) ? curves.get(name) : name);
+
+export const METRICS = new Map(Object.entries(DATA.metrics));
+
+/** Where the run has no operating point, the misses at the threshold of the clean EER stand in. */
+export const LOCKOUT = METRICS.has("lockout_pct") ? "lockout_pct" : "miss_pct";
+export const INTRUSION = METRICS.has("lockout_pct") ? "intrusion_pct" : "false_accept_pct";
+
+export const withUnit = (label, unit) => (unit ? `${label} (${unit})` : label);
+export const metricLabel = (key) => withUnit(METRICS.get(key).label, METRICS.get(key).unit);
+
+/** The unit of a difference in a metric. */
+export const changeUnit = (key) => (METRICS.get(key).unit === "%" ? "points" : METRICS.get(key).unit);
+
+export const meaning = ({ label, definition }) => definition && `${label} means ${uncapitalised(definition)}.`;
+
+/** The definitions of some metrics, as sentences. */
+export const explained = (...keys) =>
+  [...new Set(keys)]
+    .map((key) => meaning(METRICS.get(key)))
+    .join(" ")
+    .trim();

@@ -1,0 +1,75 @@
+// What a pooled figure hides: each source in a folder of recordings, and each repeated draw.
+
+import { conditionColumn, rateColumns, supportColumns, textColumn } from "../components/columns.js";
+import { conditionChoice, controls, systemChoice } from "../components/controls.js";
+import { cutNotice } from "../components/cut.js";
+import { dotFigure } from "../components/dots.js";
+import { table } from "../components/table.js";
+import { cell, groupBy, has, rowsOf, where } from "../js/data.js";
+import { note } from "../js/dom.js";
+import { filtered } from "../js/filters.js";
+import { colour, GREY } from "../js/look.js";
+import { conditionLabel, explained, LOCKOUT, systemLabel } from "../js/run.js";
+
+const MOST_DRAWN = 25;
+
+function sourceCard(step, parts, { system, condition }) {
+  const pooled = { ...cell("metrics", system, condition), source: "(all, pooled)", pooled: true };
+  const rows = [pooled, ...[...parts].sort((a, b) => (b.eer_pct ?? -1) - (a.eer_pct ?? -1))];
+  const rated = rows.filter((row) => row.eer_pct != null);
+  const source = textColumn("Source", "source");
+  const columns = [source, rateColumns(), supportColumns()];
+  const context = { System: systemLabel(system), Condition: conditionLabel(condition) };
+  const unrated = rows.length - rated.length;
+  const caption = [
+    "A source is a subfolder, or else a recording. Each was drawn for other clips, so part of the spread is due to the clips.",
+    unrated ? `${unrated} of ${parts.length} have too few speakers or trials for a rate.` : "",
+    rated.length > MOST_DRAWN + 1 ? `The ${MOST_DRAWN} hardest are drawn, and the table has all.` : "",
+  ].join(" ");
+  const title = `Sources of ${step}`;
+  if (rated.length < 2) return table(title, columns, rows, { context, caption });
+  const style = (row) => ({ color: row.pooled ? GREY : colour(0) });
+  const series = { ...textColumn("Kind", (row) => (row.pooled ? "all trials" : "one source")), style };
+  return dotFigure(title, rated.slice(0, MOST_DRAWN + 1), {
+    by: source,
+    series,
+    exclusive: true,
+    panels: rateColumns(),
+    columns,
+    rows,
+    context,
+    caption,
+  });
+}
+
+function repeatFigure(system) {
+  const draw = {
+    ...textColumn("Draw", (row) => `draw ${row.repeat + 1}`),
+    style: (row) => ({ color: colour(row.repeat) }),
+  };
+  return dotFigure("Repeated draws", filtered(where(rowsOf("repeats"), { system })), {
+    by: conditionColumn(),
+    series: draw,
+    panels: rateColumns(),
+    context: { System: systemLabel(system) },
+    caption: "The same trials with the stress drawn anew. Every other view pools these draws.",
+  });
+}
+
+export const sources = {
+  title: has("sources") ? "Sources" : "Draws",
+  available: has("sources") || has("repeats"),
+  render(systems) {
+    const system = systemChoice(systems);
+    const own = filtered(where(rowsOf("sources"), { system: system.value }));
+    const condition = conditionChoice(own);
+    const place = { system: system.value, condition: condition.value };
+    return [
+      controls(system.input, condition.input),
+      note(explained("eer_pct", LOCKOUT)),
+      cutNotice("sources"),
+      [...groupBy(where(own, place), "step")].map(([step, parts]) => sourceCard(step, parts, place)),
+      repeatFigure(system.value),
+    ];
+  },
+};

@@ -1,0 +1,175 @@
+"""Using the page: filters, links, the keyboard, a phone, saved files and printing."""
+
+import re
+import shutil
+import subprocess
+from xml.etree import ElementTree
+
+import pytest
+
+BOARD, CELLS = "Leaderboard", "Every system under every condition"
+
+
+@pytest.fixture
+def run(full_run):
+    return full_run
+
+
+def test_filters_pick_any_systems_and_one_noise_and_keep_colours(reader, run):
+    def styles():
+        return {t["name"]: (t["line"], t["marker"]) for t in reader.plot("Pink noise")["data"]}
+
+    page = reader.open(run.path, view="curves").page
+    before = styles()
+    page.click("#filters summary")
+    for group, boxes in (("Systems", (1, 2)), ("Stress", (1,))):
+        fieldset = page.get_by_role("group", name=group, exact=True)
+        fieldset.get_by_role("button", name="None").click()
+        for box in boxes:
+            reader.settle()
+            fieldset.get_by_role("checkbox").nth(box).click()
+        reader.settle()
+    page.reload()
+    assert styles() == dict(list(before.items())[1:3])
+    assert reader.titles() == ["Pink noise", "Breaking points"]
+
+    reader.open(run.path, **{"hide-system": list(run.metrics.system.unique())})
+    page.get_by_role("button", name="Show everything").click()
+    assert len(reader.rows(BOARD)) == 4
+
+
+def test_sorting_is_in_the_link(reader, run):
+    page, column = reader.open(run.path).page, "EER (%), worst"
+    reader.card(BOARD).get_by_role("button", name=column).dblclick()
+    page.click("#tab-methods")
+    page.click("#tab-overview")
+    page.reload()
+    values = [float(row[column].split()[0]) for row in reader.rows(BOARD)]
+    assert values == sorted(values, reverse=True) != sorted(values)
+
+
+def test_back_returns_to_the_cell_and_the_scroll_position(reader, run):
+    page = reader.open(run.path).page
+    cell = reader.card(CELLS).locator("tbody tr").nth(4).locator("a").first
+    cell.focus()
+    name, top = cell.get_attribute("id"), page.evaluate("scrollY")
+    assert top > 0
+    page.keyboard.press("Enter")
+    assert "pink noise, 30 dB" in reader.card("Scores").inner_text()
+    assert page.evaluate("scrollY") == 0
+    page.go_back()
+    reader.card(CELLS).wait_for()
+    assert page.evaluate("[document.activeElement.id, scrollY]") == [name, top]
+
+
+def test_the_slider_stays_on_its_sweep_through_clean_audio(reader, run):
+    page = reader.open(run.path, view="detail", condition="noise:pink@30").page
+    page.locator("#severity").press("ArrowLeft")
+    assert page.input_value("#choose-condition") == "clean"
+    page.reload()
+    page.locator("#severity").press("ArrowRight")
+    assert page.input_value("#choose-condition") == "noise:pink@30"
+    assert reader.rows("Worst trials")[0]["Drawn for the test clip"] == "snr_db 30"
+
+
+def test_no_figure_of_a_list_lies_off_a_phone(phone, run):
+    page = phone.open(run.path, theme="dark").page
+    hidden = "cells => cells.filter(c => c.getBoundingClientRect().right > innerWidth).length"
+    for view in phone.tour():
+        assert page.locator(".list td").evaluate_all(hidden) == 0, view
+    heat = phone.open(run.path).card(CELLS)
+    name = heat.locator("tbody th").first
+    left = name.bounding_box()["x"]
+    assert heat.locator(".scroll").evaluate(
+        "box => { box.scrollLeft = 500; return box.scrollLeft }"
+    )
+    assert name.bounding_box()["x"] == left
+    phone.open(run.path, view="detail")
+    slider, scores = page.locator("#severity"), phone.card("Scores").locator(".plot")
+    assert scores.bounding_box()["y"] + 360 - slider.bounding_box()["y"] < 800
+
+
+def test_a_swipe_on_a_plot_scrolls_the_page(phone, run):
+    page = phone.open(run.path, view="curves").page
+    plot, before = phone.card("White noise").locator(".plot"), phone.plot("White noise")["layout"]
+    plot.scroll_into_view_if_needed()
+    start, top = plot.bounding_box()["y"] + 150, page.evaluate("scrollY")
+    touch = page.context.new_cdp_session(page)
+    for kind, rise in (("touchStart", 0), *(("touchMove", 25 * step) for step in range(1, 6))):
+        point = {"x": 220, "y": start - rise}
+        touch.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [point]})
+    touch.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    page.wait_for_function("top => scrollY > top + 50", arg=top)
+    assert phone.plot("White noise")["layout"]["yaxis"]["range"] == before["yaxis"]["range"]
+
+
+def test_saved_tables_keep_their_meaning_and_names_stay_text(reader, run):
+    rows, board = reader.open(run.path).csv(BOARD), run.table("leaderboard")
+    assert [float(row["EER (%), mean under stress, high"]) for row in rows] == pytest.approx(
+        list(board.mean_eer_high_pct), rel=1e-5
+    )
+    standing = "no significant difference" if board.tied_with_best[1] else "significantly worse"
+    assert [row["Against the first"] for row in rows] == ["first", standing, *["not ranked"] * 2]
+    assert rows[1]["System"].startswith("'=2*3_&")
+    assert rb"\</script\>\<b\>x" in reader.save(BOARD, "Markdown")[1]
+    assert rb"=2*3\_\&" in reader.save(BOARD, "LaTeX")[1]
+
+    points = reader.open(run.path, view="curves").csv("Breaking points")
+    stored = run.table("breaking_points")
+    assert [row["Reaches 15 % EER, status"] for row in points] == list(stored.status)
+    assert (stored.status != "crossed").any()
+    assert all(re.search(r"\d", row["Reaches 15 % EER"]) for row in points)
+
+    names = set()
+    for condition, label in (("clean", "clean audio"), ("noise:pink@10", "pink noise, 10 dB")):
+        row = reader.open(run.path, view="detail", condition=condition).csv("Worst trials")[0]
+        assert (row["System"], row["Condition"]) == (run.table("systems").label[0], label)
+        name, text = reader.save("Worst trials", "Markdown")
+        assert label in text.decode().splitlines()[0]
+        names.add(name)
+    assert len(names) == 2
+
+
+def test_a_figure_saved_in_the_dark_is_light_and_names_its_systems(reader, run):
+    reader.open(run.path, view="compare", theme="dark")
+    picture = ElementTree.fromstring(reader.save("Paired difference in EER", "SVG")[1])
+    assert "rgb(255, 255, 255)" in picture[0].get("style")
+    first, _, second, _ = run.table("systems").label
+    assert f"{first} minus {second}" in " ".join(picture.itertext())
+    assert reader.save("Paired difference in EER", "PNG")[1].startswith(b"\x89PNG")
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
+def test_latex_tables_fit_the_page_of_an_article(reader, run, tmp_path):
+    tables = []
+    for view in ("overview", "curves", "threshold", "compare", "treatments", "detail", "shifts"):
+        page = reader.open(run.path, view=view).page
+        page.locator("main summary", has_text="As a table").evaluate_all("all => all[0]?.click()")
+        titles = reader.settle().page.locator("section:has(> .scroll)")
+        for title in titles.evaluate_all("cards => cards.map(card => card.ariaLabel)"):
+            tables.append(reader.save(title, "LaTeX")[1].decode())
+    assert len(tables) > 20
+    body = "\\clearpage\n".join(tables)
+    (tmp_path / "paper.tex").write_text(
+        f"\\documentclass{{article}}\\begin{{document}}\n{body}\\end{{document}}\n", "utf-8"
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout
+    assert re.findall(r"Overfull.*|Float too large.*", done.stdout) == []
+
+
+def test_the_paragraph_names_the_study_and_can_be_copied(reader, run):
+    page = reader.open(run.path, view="methods").page
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    page.get_by_role("button", name="Copy the paragraph").click()
+    page.get_by_text("Copied").wait_for()
+    text = page.evaluate("navigator.clipboard.readText()")
+    named = ["manifest.csv", "pink noise (SNR 30 and 10 dB)", "across languages", "30 speakers"]
+    for part in (*named, *run.table("systems").label, *run.info["caveats"]):
+        assert part in text
+
+
+def test_the_overview_prints_on_two_pages(reader, run):
+    printed = reader.open(run.path, theme="dark").page.pdf(format="A4")
+    assert len(re.findall(rb"/Type /Page\b", printed)) <= 2
