@@ -2,6 +2,7 @@
 # Needs the `textures` extra. Results: docs/classical-results.md. For the corpus, see docs/data.md.
 data: ../../shared/data/english/manifest.csv
 identify: 5-fold
+split_by: file  # As in the paper.
 impostors: 0
 model:
   - name: texture

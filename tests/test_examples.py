@@ -6,6 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
+from nbclient import NotebookClient
+
 import robustbench_spk
 
 ROOT = Path(__file__).parents[1]
@@ -72,3 +75,14 @@ def test_an_installed_plug_in_is_listed_and_runs(tmp_path, corpus, training):
 def test_help_and_list_load_no_heavy_library():
     code = "import sys, robustbench_spk.cli.app; robustbench_spk.catalogue(); print(*sys.modules)"
     assert not {"numpy", "torch", "pandas", "scipy"} & set(python("-c", code).stdout.split())
+
+
+def test_the_notebook_runs(tmp_path):
+    notebook = nbformat.read(ROOT / "examples" / "notebook.ipynb", as_version=4)
+    NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
+    assert any(
+        "<table" in data.get("text/html", "") and "Pink" in data["text/html"].title()
+        for data in shown
+    )
+    assert sum("application/vnd.plotly.v1+json" in data for data in shown) == 2

@@ -15,6 +15,7 @@ from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Frames
 from robustbench_spk.results.folder import RunFolder
 from robustbench_spk.results.schema import Table
+from robustbench_spk.results.sweeps import main_sweeps
 
 
 @dataclass(frozen=True)
@@ -146,8 +147,20 @@ def merged(runs: Sequence[RunFolder]) -> Results:
     if any(criteria.rank_by not in cell.resamples for cell in merger.cells.values()):
         raise UserError(f"Some systems have no '{criteria.rank_by}' to be ranked by.")
     frames = merger.frames()
+    if len(runs) > 1:
+        frames |= _joined_sweeps(frames)
     verdicts = Judge(frames, merger.cells, criteria).verdicts()
     return Results(runs, frames | verdicts, verdicts, merger.models, criteria)
+
+
+def _joined_sweeps(frames: Frames) -> Frames:
+    """A level that was alone in its own run may lie on a curve with those of the others."""
+    found = main_sweeps(frames[tables.METRICS])
+    if (recorded := frames.get(tables.SWEEPS)) is not None:
+        labels = recorded.groupby("curve").label.first()
+        found = pd.concat([recorded, found.assign(label=found.label.replace(labels))])
+    found = found.drop_duplicates(["curve", "level"]).reset_index(drop=True)
+    return {tables.SWEEPS: found} if len(found) else {}
 
 
 def _check_settings(first: RunFolder, other: RunFolder) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from robustbench_spk.core.fingerprints import fingerprint
+from robustbench_spk.results.sweeps import main_sweeps
 
 Info = dict[str, Any]
 Stored = Callable[[str], pd.DataFrame]
@@ -83,10 +84,7 @@ def _conditions(info: Info, stored: Stored) -> pd.DataFrame:
 
 
 def _sweeps(info: Info, stored: Stored) -> pd.DataFrame:
-    rows = stored("metrics").query("curve != ''").drop_duplicates(["curve", "level"])
-    rows = rows[rows.groupby("curve").level.transform("size") > 1]
-    rows = rows[["curve", "axis", "unit", "harder", "condition", "level"]]
-    return rows.assign(label=rows.curve, written=rows.level.map("{:g}".format))
+    return main_sweeps(stored("metrics"))
 
 
 def _cells(info: Info, stored: Stored) -> pd.DataFrame:

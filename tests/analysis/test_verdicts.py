@@ -79,9 +79,9 @@ def test_families_weigh_the_same(three):
     )
 
 
-@pytest.mark.parametrize("stress", [None, "noise:white@20", "noise:white@30,20,10"])
+@pytest.mark.parametrize("stress", [None, "noise:white@60", "noise:white@60,50"])
 def test_one_question_has_one_answer(corpus, stress):
-    models = {f"m{n}": lambda samples, n=n: toys.spectrum(samples)[:n] for n in (6, 9, 12, 16, 24)}
+    models = {f"m{n}": lambda samples, n=n: toys.spectrum(samples)[:n] for n in (2, 6, 12, 24)}
     run = evaluate(data=corpus, model=models, stress=stress)
     board, by_condition = run.table("leaderboard"), run.table("comparisons")
     tables = [by_condition[by_condition.condition == (stress or "clean")]]

@@ -12,7 +12,7 @@ from robustbench_spk import UserError, compare, evaluate, load_run
 def drifted(samples):
     """Ranks the trials as its twin does, with every score nearer to 1."""
     vector = toys.spectrum(samples)
-    return np.r_[vector / np.linalg.norm(vector), 3]
+    return np.r_[vector / np.linalg.norm(vector), 8]
 
 
 def flaky(samples):
@@ -25,9 +25,8 @@ def flaky(samples):
 @pytest.fixture(scope="module")
 def runs(corpus):
     def run(model, **more):
-        return evaluate(
-            **{"data": corpus, "model": model, "stress": "noise:white@60,50"} | more
-        ).path
+        settings = {"data": corpus, "stress": "noise:white@60,50", "p_target": 0.5} | more
+        return evaluate(model=model, **settings).path
 
     good = {"m": toys.spectrum}
     return {
@@ -50,7 +49,7 @@ def runs(corpus):
         ("good", "bad", "--tolerance 1", 1, "REGRESSION"),
         ("good", "renamed", "--tolerance 0", 1, "EER under clean"),
         ("good", "bad", "", 0, "3 of 3"),
-        ("bad", "good", "--tolerance 10 --new-threshold", 0, "PASS"),
+        ("bad", "good", "--tolerance 40 --new-threshold", 0, "PASS"),
         ("good", "similar", "--tolerance 1 --new-threshold", 3, "speakers would settle it"),
         ("good", "drifted", "--tolerance 5", 1, "false accepts under clean"),
         ("good", "drifted", "--tolerance 5 --new-threshold", 0, "PASS"),

@@ -177,7 +177,7 @@ def test_the_limit_on_trials(tmp_path, monkeypatch):
         SCORES,
         "".join(reversed(SCORES.splitlines(keepends=True))) + "x y 9\n",
         SCORES.replace(" ", ";").replace("0.", "0,"),
-        "0.25,a/1.wav,a/2.wav\n0.5,a/1.wav,b/1.wav\n-inf,b/1.wav,c/é.wav\n",
+        "0.25,a/1.wav,a/2.wav\n0.5,a/1.wav,b/1.wav\n-1e3,b/1.wav,c/é.wav\n",
     ],
 )
 def test_scores_are_joined_by_name(tmp_path, text, how):

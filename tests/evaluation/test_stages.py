@@ -32,7 +32,8 @@ def test_every_denoised_row_has_its_twin_cost_and_distances(denoised):
     assert set(table.regime) == {"none", "matched", "multi", "unseen"}
     for row in table[table.denoiser != "none"].itertuples():
         if row.condition == "clean":
-            assert row.eer_pct == plain[row.backend, "clean"]
+            # A back end that learns from degraded speech learns it as the denoiser leaves it.
+            assert (row.eer_pct == plain[row.backend, "clean"]) or row.backend == "plda:multi"
         else:
             assert row.clean_cost_pct == pytest.approx(
                 row.denoised_clean_eer_pct - plain[row.backend, "clean"]

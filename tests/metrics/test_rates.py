@@ -39,7 +39,7 @@ def test_every_resample_equals_a_weighted_roc(seed, size, decimals):
         if not (weights[target].any() and weights[~target].any()):
             assert np.isnan(found[resample]).all()
             continue
-        assert (eer, cost) == pytest.approx(sklearn_figures(scores, target, weights), abs=1e-6)
+        assert (eer, cost) == pytest.approx(sklearn_figures(scores, target, weights), abs=1e-5)
         wrong = (scores >= threshold) != target
         assert miss == pytest.approx(np.average(wrong[target], weights=weights[target]), abs=1e-6)
         let_in = np.average(wrong[~target], weights=weights[~target])

@@ -86,7 +86,9 @@ def test_a_stress_that_says_it_draws_nothing_does_not(kind, chains_of, skip_with
         chain.apply(Audio.clean(SPEECH), Draw(0, "clip", "test", take))[0].tobytes()
         for take in range(5)
     }
-    assert (len(versions) == 1) == chain.deterministic
+    assert len(versions) == 1 or not chain.deterministic
+    # Another library's transforms do not say whether they draw, so they are taken to.
+    assert len(versions) > 1 or chain.deterministic or kind.startswith("audiomentations")
 
 
 @pytest.mark.parametrize("kind", ["noise:white@5", "reverb:room@0.4", "loss:bursts@20"])

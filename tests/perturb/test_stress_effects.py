@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from references import db, reference_active_level_db
+from references import db, speech_level_db
 from scipy.signal import correlate, lfilter, welch
 from toys import RATE, voice
 
@@ -65,9 +65,8 @@ def test_short_clips_hold_speech(degrade):
 def test_a_competing_talker_is_one_other_voice(degrade):
     ((samples, (drawn,)),) = degrade("noise:talker@5", SPEECH)
     assert 100 <= int(drawn["source"].split("-")[0]) < 130
-    assert reference_active_level_db(SPEECH) - db(
-        np.mean((samples - SPEECH) ** 2)
-    ) == pytest.approx(5, abs=0.05)
+    snr_db = speech_level_db(SPEECH) - db(np.mean((samples - SPEECH) ** 2))
+    assert snr_db == pytest.approx(5, abs=0.05)
 
 
 def test_distance_costs_direct_sound_and_snr(degrade):

@@ -10,40 +10,61 @@ import pandas as pd
 import pytest
 import toys
 
-from robustbench_spk import card, compare, load_fitted, load_run, write_report
-from robustbench_spk.frontends.base import Batch, Runtime
+from robustbench_spk import (
+    card,
+    compare,
+    evaluate,
+    load_fitted,
+    load_model,
+    load_run,
+    write_report,
+)
+from robustbench_spk.models.imported import imported_files
 from robustbench_spk.models.specs import build_model
 
-STORED = Path(__file__).parents[1] / "stored" / "1"
+STORED = Path(__file__).parents[1] / "stored"
 
 
-def test_a_run_opens_whole(tmp_path):
-    run = load_run(STORED / "run")
+@pytest.fixture(params=sorted(STORED.iterdir()), ids=lambda p: p.name)
+def stored(request):
+    return request.param
+
+
+def test_a_run_opens_whole(stored, tmp_path):
+    run = load_run(stored / "run")
     assert list(run.metrics.eer_pct) == pytest.approx(
         list(pd.read_csv(run.path / "metrics.csv").eer_pct)
     )
     assert all(len(run.table(name)) for name in run.info["tables"])
-    assert not compare(run.path, run.path, tolerance=0).regression.any()
+    assert set(compare(run.path, run.path, tolerance=0).verdict) == {"pass"}
+    assert len(run.figure("curves").data) == len(run.summary().columns) == 2
     write_report([run.path], tmp_path / "page.html")
     assert "model+plda+imap:matched" in (tmp_path / "page.html").read_text("utf-8")
 
 
-def test_a_model_and_its_fitted_objects_give_the_stored_scores():
-    run, extract = (
-        load_run(STORED / "run"),
-        build_model(str(STORED / "model")).frontend.load(Runtime()),
-    )
+def test_a_model_and_its_fitted_objects_give_the_stored_scores(stored):
+    run, embed = load_run(stored / "run"), load_model(stored / "model")
     backend, denoiser, _ = (
         load_fitted(run.path / file) for file in run.table("fitted").file.unique()
     )
     trial = run.scores("model+plda", "clean").iloc[0]
-    clips = np.stack([toys.voice(*map(int, name.split("-"))) for name in (trial.enrol, trial.test)])
-    enrol, test = extract(Batch(clips))
+    clips = (toys.voice(*map(int, name.split("-"))) for name in (trial.enrol, trial.test))
+    enrol, test = (embed(clip, toys.RATE) for clip in clips)
     assert backend.score([enrol], [test])[0, 0] == pytest.approx(trial.score, abs=0.02)
     assert denoiser.apply(test).shape == (4,)
-    assert "TDNN" in card(str(STORED / "model")).architecture
+    assert "TDNN" in card(str(stored / "model")).architecture
 
 
-def test_results_beside_perturbed_audio_are_still_found():
-    index = build_model(f"embeddings:{STORED / 'perturbed' / 'x.npz'}").frontend
-    assert len(index._rows) == 2 * 24
+def test_imported_results_give_the_stored_scores(stored, monkeypatch):
+    monkeypatch.chdir(stored / "imported")
+    then = load_run("run")
+    now = evaluate(data="test", model="embeddings:perturbed/x.npz", stress="noise:white@5")
+    for row in then.metrics.itertuples():
+        scores = (run.scores(row.system, row.condition).score for run in (then, now))
+        np.testing.assert_allclose(*scores, atol=1e-6)
+    assert list(now.metrics.eer_pct) == pytest.approx(list(then.metrics.eer_pct))
+
+
+def test_an_index_of_format_1_names_all_its_audio():
+    model = build_model(f"embeddings:{STORED / '1/perturbed/x.npz'}")
+    assert len(imported_files(model).keys) == 2 * 24

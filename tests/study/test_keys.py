@@ -71,6 +71,7 @@ PATHS |= {"out": "out"} | LISTED
 VALUES = {
     "max_trials": 40,
     "enrol_clips": 2,
+    "channel": "mix",
     "skip_unusable": True,
     "model": {"m": toys.coarse},
     "model_names": None,
@@ -152,7 +153,7 @@ def test_changed_weights_behind_the_same_code_are_another_study(corpus, tmp_path
 
 
 def test_a_changed_fitting_half_is_another_study(corpus, training, tmp_path):
-    folder = shutil.copytree(training.parent / "audio/100", tmp_path / "noise")
+    folder = toys.write_corpus(tmp_path, [400], clips=4).parent / "audio/400"
     settings = {"data": corpus, "train": training, "model": toys.coarse, "denoise": "shift"}
     settings |= {"stress": f"noise:{folder}@5", "draws": 1, "pair_clips": 10}
     first = evaluate(**settings, out=tmp_path / "run").table("perturbations")

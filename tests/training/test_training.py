@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pytest
 import torch
@@ -95,10 +96,10 @@ def test_the_margin_softmax_and_the_orthogonalisation():
 
 def test_a_model_is_never_tested_on_what_it_was_trained_on(training, corpus, tmp_path):
     train("tdnn", **TINY, data=[str(training)], crops=32, out=tmp_path / "model")
-    renamed = toys.write_corpus(tmp_path / "renamed", range(100, 104), clips=4, name=str)
+    copies = shutil.copytree(training.parent / "audio", tmp_path / "a folder per speaker")
     other_clips = toys.write_corpus(tmp_path / "same people", range(4), name=lambda s: f"S10{s}")
     for settings, message in [
-        ({"data": renamed}, "overlap in their audio"),
+        ({"data": copies}, "overlap in their audio"),
         ({"data": other_clips}, "overlap in 4 speakers"),
         ({"data": corpus, "dev": training}, "and the development data overlap"),
     ]:

@@ -1,0 +1,101 @@
+"""The manual's commands and code run as printed, and its links lead somewhere."""
+
+import os
+import re
+import runpy
+import shlex
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+import typer
+
+from robustbench_spk import load_run
+from robustbench_spk.cli.app import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+MEASURED = ("-results", "tdnn-vs-resnet", "performance")
+
+
+def blocks(page, language=r"\w+"):
+    return re.findall(rf"^```({language})\n(.*?)^```", page.read_text("utf-8"), re.M | re.S)
+
+
+def commands(block):
+    for line in block.replace("\\\n", " ").splitlines():
+        if line.startswith("robustbench-spk "):
+            yield shlex.split(line.partition(" > ")[0], comments=True)[1:]
+
+
+def needs_only_what_a_reader_has(words):
+    """The bundled speech, or what an earlier command of the page wrote."""
+    if words[0] == "train" or any(word.startswith("my-") for word in words):
+        return False
+    return "demo:test" in words or (len(words) > 1 and Path(words[1], "run.json").exists())
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_and_code(page, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    known, names = typer.main.get_command(app).commands, {}
+    for language, block in blocks(page):
+        assert "$DATA" not in block or page.stem.endswith(MEASURED)
+        if language == "python" and page.stem in ("python", "ship"):
+            exec(block, names)
+        for words in commands(block) if language == "sh" else []:
+            flags = {flag for option in known[words[0]].params for flag in option.opts}
+            assert words[0] == "cache" or {w for w in words if w.startswith("--")} <= flags
+            if needs_only_what_a_reader_has(words):
+                done = cli(*words)
+                assert done.code in ((0, 1, 3) if words[0] == "compare" else (0,)), done.err
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+
+
+def test_the_reference_is_current():
+    tool = runpy.run_path(str(ROOT / "tools" / "write_reference.py"))
+    assert tool["PAGE"].read_text("utf-8") == tool["reference"]()
+
+
+def test_a_new_stress_stage_and_metric_reach_the_tables_and_the_page(corpus, training, tmp_path):
+    guide = ROOT / "docs" / "extending.md"
+    (tmp_path / "my_parts.py").write_text("\n".join(code for _, code in blocks(guide, "python")))
+    ((_, declared),) = blocks(guide, "toml")
+    installed = tmp_path / "my_parts-1.dist-info"
+    installed.mkdir()
+    (installed / "METADATA").write_text("Name: my-parts\nVersion: 1\n")
+    (installed / "entry_points.txt").write_text(
+        "".join(
+            f"[{group}]\n{name} = {target}\n"
+            for group, points in tomllib.loads(declared)["project"]["entry-points"].items()
+            for name, target in points.items()
+        )
+    )
+    words = "run --model python:toys:spectrum --stress tremolo:slow@50,100 --denoise standardise"
+    words += f" --rank-by fnmr_5_pct --far 5 --data {corpus} --train {training} --out run"
+    done = subprocess.run(
+        [sys.executable, "-m", "robustbench_spk", *words.split()],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": f"{tmp_path}{os.pathsep}{ROOT / 'tests'}"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stderr
+    run = load_run(tmp_path / "run")
+    assert set(run.metrics.denoiser) == {"none", "standardise"}
+    assert list(run.metrics.fnmr_5_pct) == list(run.table("operating_points").retuned_miss_pct)
+    assert run.table("leaderboard").mean_fnmr_5_pct.is_monotonic_increasing
+    assert run.table("perturbations").tremolo_hz.between(2, 6).all()
+    page = (run.path / "dashboard.html").read_text("utf-8")
+    assert all(name in page for name in ("tremolo:slow", "standardise", "Misses at 5 %"))

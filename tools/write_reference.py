@@ -1,0 +1,60 @@
+"""Write docs/reference.md from the declared options and tables."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from robustbench_spk.cli.options import default_text
+from robustbench_spk.core.options import flag, options_of
+from robustbench_spk.results.schema import Table
+from robustbench_spk.results.tables import TABLES
+from robustbench_spk.study.study import Study
+
+PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
+
+
+def markdown_table(header: list[str], rows: Iterable[list[str]]) -> str:
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(
+        "| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines
+    )
+
+
+def option_rows(settings: type[BaseModel]) -> Iterator[list[str]]:
+    for name, option in options_of(settings).items():
+        field = settings.model_fields[name]
+        usage = f"{flag(name)} {option.metavar or ''}".strip()
+        repeats = " Repeats." if isinstance(field.default, tuple) else ""
+        yield [f"`{usage}`", option.help + repeats, default_text(field)]
+
+
+def column_rows(table: Table) -> Iterator[list[str]]:
+    """Columns whose names say it all share the first row."""
+    columns = {f"`{name}`": meaning for name, meaning in table.columns.items()}
+    columns |= {f"`{name}` ±": meaning for name, meaning in table.figures.items()}
+    if plain := [name for name, meaning in columns.items() if not meaning]:
+        yield [", ".join(plain), ""]
+    yield from ([name, meaning] for name, meaning in columns.items() if meaning)
+
+
+def reference() -> str:
+    parts = [
+        "# Reference",
+        "`tools/write_reference.py` writes this page from the code.",
+        "## Options of run",
+        "In a study file and in Python, an option's name has no leading dashes, and `_` for `-`.",
+        markdown_table(["Option", "Meaning", "Default"], option_rows(Study)),
+        "## Tables",
+        "± marks a figure that is followed by the two bounds of its 95 % interval. The unit stays "
+        "last in\ntheir names, as in `eer_low_pct`.",
+    ]
+    for table in TABLES.values():
+        if table.csv:
+            columns = markdown_table(["Column", "Meaning"], column_rows(table))
+            parts += [f"### {table.name}.csv", f"{table.about}.", columns]
+    return "\n\n".join(parts) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(reference(), encoding="utf-8")
