@@ -87,7 +87,7 @@ def test_ids_do_not_depend_on_where_the_audio_lies(tmp_path):
         ("path,speaker\na.wav,x\na.wav,y\n", "more than once"),
         ("path,speaker\na.wav,ann\nb.wav,Ann\n", "only in letter case"),
         ("path,speaker,Speaker\na.wav,x,y\n", "two columns"),
-        ("wav,spk_id,duration,start,stop\na.wav,x,3,0,48000\n", "count samples"),
+        ("wav,spk_id,duration,start,stop\na.wav,x,3,0,3000\n", "count 1000 for each second"),
         ("path,speaker,start_ms,end_ms\na.wav,x,0,900\n", "'start_ms' looks like a time"),
         ("path,speaker,start,end\na.wav,x,,2\n", "no start"),
         ("PK\3\4\0\0", "not plain text"),
