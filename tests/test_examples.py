@@ -81,8 +81,5 @@ def test_the_notebook_runs(tmp_path):
     notebook = nbformat.read(ROOT / "examples" / "notebook.ipynb", as_version=4)
     NotebookClient(notebook, timeout=600, resources={"metadata": {"path": tmp_path}}).execute()
     shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", [])]
-    assert any(
-        "<table" in data.get("text/html", "") and "Pink" in data["text/html"].title()
-        for data in shown
-    )
+    assert any("<th>pink noise, 5 dB</th>" in data.get("text/html", "") for data in shown)
     assert sum("application/vnd.plotly.v1+json" in data for data in shown) == 2

@@ -25,7 +25,12 @@ def flaky(samples):
 @pytest.fixture(scope="module")
 def runs(corpus):
     def run(model, **more):
-        settings = {"data": corpus, "stress": "noise:white@60,50", "p_target": 0.5} | more
+        settings = {
+            "data": corpus,
+            "stress": "noise:white@60,50",
+            "p_target": 0.5,
+            "far": 10,
+        } | more
         return evaluate(model=model, **settings).path
 
     good = {"m": toys.spectrum}
@@ -49,7 +54,7 @@ def runs(corpus):
         ("good", "bad", "--tolerance 1", 1, "REGRESSION"),
         ("good", "renamed", "--tolerance 0", 1, "EER under clean"),
         ("good", "bad", "", 0, "3 of 3"),
-        ("bad", "good", "--tolerance 40 --new-threshold", 0, "PASS"),
+        ("bad", "good", "--tolerance 20 --new-threshold", 0, "PASS"),
         ("good", "similar", "--tolerance 1 --new-threshold", 3, "speakers would settle it"),
         ("good", "drifted", "--tolerance 5", 1, "false accepts under clean"),
         ("good", "drifted", "--tolerance 5 --new-threshold", 0, "PASS"),
