@@ -114,11 +114,22 @@ def write_perturbed(
     return perturb(Study(data=data, out=out, **settings))
 
 
-def score(trials: PathLike, scores: PathLike, p_target: float = 0.01) -> dict[str, Any]:
-    """The EER in %, the minDCF and the minCllr of a score file, with intervals."""
+def score(
+    trials: PathLike | None,
+    scores: PathLike,
+    p_target: float = 0.01,
+    *,
+    data: PathLike | None = None,
+    enrol: PathLike | None = None,
+) -> dict[str, Any]:
+    """The EER in %, the minDCF and the minCllr of a score file, with intervals.
+
+    With None for `trials`, the score file holds the labels. `data` names the clips' speakers.
+    """
     from robustbench_spk.commands.score import score_file
 
-    return score_file(Path(trials), Path(scores), p_target)
+    listed, corpus, members = (Path(name) if name else None for name in (trials, data, enrol))
+    return score_file(listed, Path(scores), p_target, corpus, members)
 
 
 def write_report(runs: "Sequence[PathLike | Run]", out: PathLike) -> None:
@@ -165,11 +176,14 @@ def check(
     data: "PathLike | pd.DataFrame | None" = None,
     device: str = "auto",
     cache: PathLike | None = None,
+    channel: int | str | None = None,
 ) -> list["Finding"]:
     """Test a model, a corpus or both. Without data, a model is tried on synthetic speech."""
     from robustbench_spk.commands import check as command
 
-    return command.check({"model": model, "data": data, "device": device, "cache": cache})
+    return command.check(
+        {"model": model, "data": data, "device": device, "cache": cache, "channel": channel}
+    )
 
 
 def train(architecture: str, **settings: Any) -> "Card":

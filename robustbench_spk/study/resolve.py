@@ -47,7 +47,7 @@ def make_plan(study: Study) -> Plan:
     closed_set = _is_closed_set(study, models)
 
     data, listed = datasets.evaluation_set(
-        study.data, study.trials, study.enrol, store, study.skip_unusable
+        study.data, study.trials, study.enrol, store, study.skip_unusable, study.channel
     )
     identification: dict[str, Protocol] = {}
     scenarios: list[Scenario] = []
@@ -102,7 +102,7 @@ def _is_closed_set(study: Study, models: list[Subject]) -> bool:
 
 def verification(study: Study, data: Dataset, listed: Trials | None) -> Protocol:
     """The listed trials, or else those that the study makes."""
-    made_from = (data.corpus, data.digests, study.seed, study.max_trials)
+    made_from = (data.corpus, data.originals, study.seed, study.max_trials)
     if listed is None and study.enrol_clips > 1:
         listed = make_enrolment_trials(*made_from, study.enrol_clips)
     return Protocol((listed or make_trials(*made_from),))
@@ -110,7 +110,7 @@ def verification(study: Study, data: Dataset, listed: Trials | None) -> Protocol
 
 def _folds(study: Study, data: Dataset) -> list[Fold]:
     split, by_session = study.identify or _DEFAULT_SPLIT, study.split_by == "session"
-    return protocols.split_files(data.corpus, data.digests, split, study.seed, by_session)
+    return protocols.split_files(data.corpus, data.originals, split, study.seed, by_session)
 
 
 def _identification(
@@ -130,7 +130,9 @@ def _identification(
 
 def _training(study: Study, store: Store) -> TrainingSet:
     sources: tuple[object, ...] = study.train  # type: ignore[assignment]
-    data = datasets.training_set(sources, study.train_where, store, study.skip_unusable)
+    data = datasets.training_set(
+        sources, study.train_where, store, study.skip_unusable, study.channel
+    )
     position = {clip.id: index for index, clip in enumerate(data.corpus.clips)}
     chosen = protocols.shuffled(position.keys(), "pairs", study.seed)[: study.pair_clips]
     return TrainingSet(data, tuple(sorted(position[name] for name in chosen)))
@@ -141,7 +143,7 @@ def development(study: Study, store: Store, closed_set: bool = False) -> TrialSe
     if study.dev is None:
         return None
     data, listed = datasets.evaluation_set(
-        study.dev, study.dev_trials, study.dev_enrol, store, study.skip_unusable
+        study.dev, study.dev_trials, study.dev_enrol, store, study.skip_unusable, study.channel
     )
     if closed_set:
         return TrialSet(data, protocols.identification(data.corpus, _folds(study, data)))

@@ -63,7 +63,8 @@ class StudyStress:
 
     @cached_property
     def _voices(self) -> Dataset:
-        return datasets.load(self._study.babble, self._store, self._study.skip_unusable)
+        study = self._study
+        return datasets.load(study.babble, self._store, study.skip_unusable, study.channel)
 
     def _fit_chains(self, specs: Sequence[str]) -> list[Chain]:
         conditions = build_conditions(specs, self._for_fitting, both_sides=False)
