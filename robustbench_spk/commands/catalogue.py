@@ -8,6 +8,7 @@ from robustbench_spk.backends import BACKENDS, NORMS
 from robustbench_spk.compensation import DENOISERS
 from robustbench_spk.core.files import bundled
 from robustbench_spk.core.registry import Registry
+from robustbench_spk.enhancers import ENHANCERS
 from robustbench_spk.experiment import SELECTIONS
 from robustbench_spk.metrics import METRICS
 from robustbench_spk.models import MODEL_KINDS, MODELS
@@ -31,6 +32,7 @@ def catalogue() -> dict[str, dict[str, str]]:
         "Stress (--stress FAMILY:KIND@LEVELS)": _summaries(FAMILIES) | SELECTIONS,
         "Profiles (--stress)": profiles,
         "Suites (--stress)": suites,
+        "Enhancers (--enhance NAME[,mix=0.5][,sides=test])": _summaries(ENHANCERS),
         "Back ends (--backend)": _summaries(BACKENDS),
         "Score normalisations (--norm)": _summaries(NORMS),
         "Denoisers (--denoise NAME[:matched|multi|unseen|deployed])": _summaries(DENOISERS),

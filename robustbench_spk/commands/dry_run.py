@@ -19,7 +19,7 @@ _BYTES_PER_ENTRY, _BYTES_PER_SCORE, _BYTES_PER_DRAW, _BYTES_OF_PAGE = 200, 8, 15
 class Estimate:
     """A study's size. Of the `wanted` embeddings, `cached` are there already.
 
-    `seconds` covers degrading and embedding the rest, not the fitting and scoring that follow.
+    `seconds` covers degrading, enhancing and embedding the rest, but not fitting and scoring.
     """
 
     systems: list[str]
@@ -61,6 +61,6 @@ def _cost(evaluator: Evaluator, work: WorkList) -> tuple[float, float]:
     started = time.perf_counter()
     results = list(run_locally(worker, sample, workers=1))
     seconds = time.perf_counter() - started
-    scale = work.audio_seconds / sum(sum(result.audio_seconds.values()) for result in results)
+    scale = work.audio_seconds / sum(result.clip_seconds for result in results)
     values = [v for result in results for v in (*result.outcomes.values(), *result.drawn.values())]
     return seconds * scale, scale * sum(len(value) + _BYTES_PER_ENTRY for value in values)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from robustbench_spk.analysis.wording import listed
 from robustbench_spk.evaluation.draws import Draws
+from robustbench_spk.evaluation.enhancement import enhancer_caveats
 from robustbench_spk.experiment.protocols import speakers_with_sessions
 from robustbench_spk.metrics.support import LEAST_SPEAKERS
 from robustbench_spk.results import tables
@@ -17,7 +18,8 @@ _ROUGH_UNDER_SPEAKERS = 15
 
 
 def caveats(plan: Plan, draws: Draws, frames: Frames) -> list[str]:
-    found = [*_data(plan, frames), *_stress(plan, draws), *_models(plan, frames), *plan.notes]
+    found = [*_data(plan, frames), *_stress(plan, draws), *_models(plan, frames)]
+    found += [*enhancer_caveats(plan), *plan.notes]
     return list(dict.fromkeys(found))
 
 

@@ -69,7 +69,13 @@ class Evaluator:
         `scores` computes what it lacks too, but for one model and condition at a time.
         """
         sides = [self.plan.sides(trial_set, trial_set.trials, c, repeat) for c in conditions]
-        needs = [(model, audio) for model in self.models for pair in sides for audio in pair]
+        needs = dict.fromkeys(
+            (system.model, self.plan.heard_by(system, audio))
+            for system in self.plan.systems
+            if isinstance(system.model, Model)
+            for pair in sides
+            for audio in pair
+        )
         self.features.compute(self.features.work_list(needs))
 
     def pipeline(self, system: System) -> Pipeline:

@@ -1,4 +1,4 @@
-"""One test clip under each condition, to listen to and as a spectrogram."""
+"""One test clip under each condition and enhancer, to listen to and as a spectrogram."""
 
 import io
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from scipy.signal import spectrogram
 
 from robustbench_spk.core.records import SAMPLE_RATE, Samples
 from robustbench_spk.extraction.versions import clean_audio
+from robustbench_spk.models.system import NONE
 from robustbench_spk.results.builder import Row
 from robustbench_spk.study.plan import Plan
 
@@ -25,18 +26,24 @@ def listening_rows(plan: Plan) -> Iterator[Row]:
     for condition in plan.audio_conditions:
         condition.test.prepare()
         degraded, _ = plan.test_clips(condition).degradation.apply(audio, name)
-        samples = degraded[: _SECONDS * SAMPLE_RATE]
-        samples = _PEAK * samples / max(np.abs(samples).max(), np.abs(audio.samples).max())
-        encoded = io.BytesIO()
-        soundfile.write(encoded, samples, SAMPLE_RATE, format="MP3", compression_level=0.3)
-        yield {
-            "condition": condition.name,
-            "id": name,
-            "seconds": len(samples) / SAMPLE_RATE,
-            "mp3": encoded.getvalue(),
-            "bands": _BANDS,
-            "spectrogram": _picture(samples),
-        }
+        enhanced = {title: loaded(degraded) for title, loaded in plan.enhancers.items()}
+        for enhancer, heard in ({NONE: degraded} | enhanced).items():
+            if not isinstance(heard, str):  # An enhancer that failed on it has nothing to play.
+                names = {"condition": condition.name, "enhancer": enhancer, "id": name}
+                yield names | _sound(heard, audio.samples)
+
+
+def _sound(heard: Samples, clean: Samples) -> Row:
+    samples = heard[: _SECONDS * SAMPLE_RATE]
+    samples = _PEAK * samples / max(np.abs(samples).max(), np.abs(clean).max())
+    encoded = io.BytesIO()
+    soundfile.write(encoded, samples, SAMPLE_RATE, format="MP3", compression_level=0.3)
+    return {
+        "seconds": len(samples) / SAMPLE_RATE,
+        "mp3": encoded.getvalue(),
+        "bands": _BANDS,
+        "spectrogram": _picture(samples),
+    }
 
 
 def _picture(samples: Samples) -> bytes:

@@ -17,7 +17,7 @@ from robustbench_spk.core.records import Floats, Indices
 from robustbench_spk.extraction.features import Features
 from robustbench_spk.extraction.versions import DegradedClips
 from robustbench_spk.models.model import Model
-from robustbench_spk.models.system import BACKEND, EMBEDDING, NORM, System
+from robustbench_spk.models.system import BACKEND, EMBEDDING, ENHANCER, NORM, System
 from robustbench_spk.perturb.chain import Chain
 from robustbench_spk.study.plan import Plan
 
@@ -86,8 +86,9 @@ class Pipeline:
         self._norms = [cast(Norm, named.stage) for named in system.of_kind(NORM)]
 
     def embeddings(self, audio: DegradedClips, told: Chain, depth: int | None = None) -> Rows:
-        """The clips' features after the first `depth` embedding stages, or after all."""
-        return self.treated(self._memory.rows(audio), told, depth)
+        """The clips' features behind any enhancer, after `depth` embedding stages or after all."""
+        heard = self._plan.heard_by(self.system, audio)
+        return self.treated(self._memory.rows(heard), told, depth)
 
     def treated(self, rows: Rows, told: Chain, depth: int | None = None) -> Rows:
         """A front end's output, through the embedding stages."""
@@ -119,7 +120,8 @@ class Pipeline:
     def _identity(self, stage: Stage, told: Chain, depth: int | None) -> tuple[object, ...]:
         """Equal for two systems of one model whose stages are fitted alike."""
         chains = self._plan.stress.training_chains(stage.trains_on, told)
-        before = [earlier.fingerprint for earlier in self.embedding_stages[:depth]]
+        enhancers = [named.stage for named in self.system.of_kind(ENHANCER)]
+        before = [earlier.fingerprint for earlier in (*enhancers, *self.embedding_stages[:depth])]
         return stage.fingerprint, tuple(before), tuple(chain.fingerprint for chain in chains)
 
     def _training_data(self, stage: Stage, told: Chain, depth: int | None) -> Items | Pairs:

@@ -20,14 +20,17 @@ from robustbench_spk.models.system import EMBEDDING, NONE, System
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Row, TableBuilder
 
-_MOST_DENOISERS = 3  # In one picture.
+_MOST_DENOISERS, _MOST_ENHANCERS = 3, 2  # In one picture.
 _MOST_CONDITIONS = 8  # Up to this many, each has a picture.
 _LEAST_CLIPS = 4
 
 
 @dataclass(frozen=True)
 class Cloud:
-    """The test clips' embeddings under one condition, after one denoiser or none."""
+    """The test clips' embeddings under one condition, after one denoiser or none.
+
+    An enhancer counts as a denoiser here.
+    """
 
     condition: str
     denoiser: str
@@ -51,9 +54,14 @@ class ProjectionTables:
         self._corpus, self._plain = self._plan.test.data.corpus, systems[0]
         # Of the systems with one denoiser, the first has the fewest other stages.
         by_stage: dict[str, System] = {}
+        by_enhancer: dict[str, System] = {}
         for system in systems:
-            for named in system.of_kind(EMBEDDING):
-                by_stage.setdefault(named.name, system)
+            if system.enhancer:
+                by_enhancer.setdefault(system.enhancer.name, system)
+            else:
+                for named in system.of_kind(EMBEDDING):
+                    by_stage.setdefault(named.name, system)
+        self._enhanced = list(by_enhancer.items())[:_MOST_ENHANCERS]
         # A shift moves a cloud without changing its shape, so it is the last to be shown.
         ordered = sorted(by_stage.items(), key=lambda pair: pair[0].startswith("shift"))
         self._denoised = ordered[:_MOST_DENOISERS]
@@ -88,6 +96,10 @@ class ProjectionTables:
             # Only vectors of one size can share a picture.
             if next(iter(treated.values())).shape == next(iter(rows.values())).shape:
                 clouds.append(Cloud(condition.name, name, treated))
+        for name, system in self._enhanced if condition.test.steps else []:
+            # An enhancer that always fails must not take the other clouds' clips out of a picture.
+            if enhanced := self._evaluator.pipeline(system).embeddings(audio, condition.test, 0):
+                clouds.append(Cloud(condition.name, name, enhanced))
         return clouds
 
     def _add_separability(self, clean: Cloud, degraded: Cloud) -> None:

@@ -9,12 +9,14 @@ from typing import Any
 
 from robustbench_spk.evaluation.caveats import caveats
 from robustbench_spk.evaluation.draws import Draws
+from robustbench_spk.evaluation.enhancement import described_enhancers
 from robustbench_spk.evaluation.evaluator import Evaluator
 from robustbench_spk.experiment.sweeps import sweeps_of
 from robustbench_spk.metrics.bootstrap import RESAMPLES
 from robustbench_spk.metrics.detection import EER_RULE
 from robustbench_spk.metrics.operating_point import OperatingPoint
 from robustbench_spk.models.model import Model
+from robustbench_spk.models.system import NONE
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Frames, TableBuilder
 from robustbench_spk.results.folder import FORMAT
@@ -70,12 +72,13 @@ def _add_problems(evaluator: Evaluator, found: TableBuilder) -> None:
                 roles[audio.data],
                 names.get(audio.chain.name, audio.chain.name),
                 audio.data.corpus.clips[clip].id,
+                audio.degradation.enhancer.name if audio.degradation.enhancer else NONE,
                 why,
             )
             for audio in plan.audio_by_model(model)
             for clip, why in evaluator.features.failures(model, audio).items()
         }
-        columns = ("data", "condition", "id", "reason")
+        columns = ("data", "condition", "id", "enhancer", "reason")
         rows = [dict(zip(columns, row, strict=True)) for row in sorted(failed)]
         found.add(tables.FAILURES, rows, model=model.name)
 
@@ -136,6 +139,7 @@ def manifest(
             }
             for model in plan.models
         },
+        "enhancers": described_enhancers(evaluator),
         "systems": [
             system.columns()
             | {"key": keys.system(system), "operating_point": _stated(points[system.name])}

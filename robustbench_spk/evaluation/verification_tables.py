@@ -16,6 +16,7 @@ from robustbench_spk.core.fingerprints import array_fingerprint
 from robustbench_spk.core.records import Flags, Floats
 from robustbench_spk.evaluation.analysis_cache import analysed
 from robustbench_spk.evaluation.draws import Draws
+from robustbench_spk.evaluation.enhancement import waveform_quality
 from robustbench_spk.evaluation.evaluator import Evaluator
 from robustbench_spk.evaluation.thresholds import ThresholdTrials, trial_table
 from robustbench_spk.experiment.conditions import CLEAN, Condition
@@ -128,6 +129,10 @@ class VerificationTables:
         rows[tables.METRICS][0] |= system.columns() | self._place(condition)
         if system.of_kind(EMBEDDING) and condition.test.steps:
             rows[tables.METRICS][0] |= self._denoising(cell, chosen)
+        if system.enhancer:
+            rows[tables.METRICS][0] |= waveform_quality(
+                self._evaluator, system, cell.audio, chosen, cell.sources
+            )
         rows[tables.DETAILS][0]["worst"] = self._worst_trials(selected[0], condition)
         plan, selection = self._plan, condition.selection
         on = plan.threshold_conditions

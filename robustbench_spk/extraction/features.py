@@ -10,8 +10,9 @@ from typing import Any
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.progress import notice, track
 from robustbench_spk.core.store import Store
+from robustbench_spk.extraction.enhancing import Enhancement
 from robustbench_spk.extraction.executors import run_locally, run_on_dask
-from robustbench_spk.extraction.versions import DegradedClips
+from robustbench_spk.extraction.versions import UNCACHEABLE, DegradedClips
 from robustbench_spk.extraction.work_list import DRAWS_ONLY, WorkList
 from robustbench_spk.extraction.worker import ShardResult, Worker, unpacked
 from robustbench_spk.frontends.base import FrontEnd, Runtime
@@ -52,9 +53,11 @@ class Features:
         # Failures are never cached, so they are tried again in the next run.
         self._failures: dict[tuple[int, str], str] = {}
 
-    def _place(self, index: int) -> tuple[Store, str]:
-        """The store that holds a front end's results, and the start of their keys."""
+    def _place(self, index: int, key: str) -> tuple[Store, str]:
+        """The store that holds a front end's result for some audio, and the start of its key."""
         machine = self._machine
+        if key.startswith(UNCACHEABLE):
+            return machine.scratch, f"{index}/"
         if index == DRAWS_ONLY:
             return machine.store, "drawn/"
         frontend = self._frontends[index]
@@ -64,7 +67,10 @@ class Features:
         return machine.store, f"{frontend.fingerprint}/{precision}/"
 
     def _stored(self, index: int, keys: list[str]) -> dict[str, bytes]:
-        store, prefix = self._place(index)
+        """The keys are of one degradation, so they have one place."""
+        if not keys:
+            return {}
+        store, prefix = self._place(index, keys[0])
         found = store.get(prefix + key for key in keys)
         return {key.removeprefix(prefix): value for key, value in found.items()}
 
@@ -116,7 +122,7 @@ class Features:
                 audio.update(result.audio_seconds)
         for index, seconds in busy.items():
             if self._frontends[index].listens:
-                store, prefix = self._place(index)
+                store, prefix = self._place(index, "speed")
                 store.put({f"{prefix}speed": json.dumps(audio[index] / seconds).encode()})
 
     def _keep(self, result: ShardResult) -> None:
@@ -126,7 +132,7 @@ class Features:
             if isinstance(outcome, str):
                 self._failures[index, key] = outcome
             else:
-                store, prefix = self._place(index)
+                store, prefix = self._place(index, key)
                 values[store][prefix + key] = outcome
         for store, entries in values.items():
             store.put(entries)
@@ -152,6 +158,10 @@ class Features:
         if not audio.chain.steps:
             return [[] for _ in audio.clips]
         return [json.loads(record) for record in self._fetched(None, audio)]
+
+    def enhancements(self, audio: DegradedClips) -> list[Enhancement]:
+        """For each clip of enhanced audio, what the enhancer did to it."""
+        return [Enhancement(**json.loads(record)) for record in self._fetched(None, audio)]
 
     def failures(self, model: Model, audio: DegradedClips) -> dict[int, str]:
         """The reason for each of the clips on which the model has failed."""

@@ -1,39 +1,53 @@
 """Versions of a clip: which audio a model is to hear. Every cache key of features starts here."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.records import Samples
 from robustbench_spk.data.dataset import Dataset
 from robustbench_spk.dsp.inspection import read_checked
+from robustbench_spk.enhancers.loaded import LoadedEnhancer
 from robustbench_spk.perturb import format_1
 from robustbench_spk.perturb.base import Audio, Drawn
 from robustbench_spk.perturb.chain import Chain, Draw
 
 _AUDIO_VERSION = 1
 
+UNCACHEABLE = "run/"
+"""Starts the key of audio whose results hold for one run only, since a user's code made it."""
+
 
 @dataclass(frozen=True)
 class Degradation:
-    """A chain with all that seeds it, but for the clip. `repeat` numbers the draws for one clip."""
+    """A chain with all that seeds it, but for the clip. `repeat` numbers the draws for one clip.
+
+    An `enhancer` follows the chain. It changes no draw.
+    """
 
     chain: Chain
     seed: int
     side: str
     repeat: int = 0
+    enhancer: LoadedEnhancer | None = None
+
+    @cached_property
+    def stress_identity(self) -> str:
+        """Of the audio before any enhancer. Clean audio is alike on both sides, under any seed."""
+        return self._identity(self.chain.fingerprint)
 
     @cached_property
     def identity(self) -> str:
-        """Clean audio is the same on both sides and under any seed."""
-        return self._identity(self.chain.fingerprint)
+        """Of the audio that the models hear."""
+        return self.stress_identity + (f"/{self.enhancer.identity}" if self.enhancer else "")
 
     def _identity(self, chain: str) -> str:
         return f"{chain}/{self.seed}/{self.side}/{self.repeat}" if self.chain.steps else "clean"
 
     def key(self, clip_id: str, digest: str) -> str:
         """The content key of one clip's degraded audio."""
-        return self._key(clip_id, digest, self.identity)
+        key = self._key(clip_id, digest, self.identity)
+        return UNCACHEABLE + key if self.enhancer and not self.enhancer.enhancer.cacheable else key
 
     def format_1_keys(self, clip_id: str, digest: str, snr_reference: str) -> list[str]:
         """The keys that this audio may have in a folder that `perturb` wrote in format 1."""
@@ -44,6 +58,7 @@ class Degradation:
         return fingerprint(_AUDIO_VERSION, digest, clip_id if self.chain.steps else None, identity)
 
     def apply(self, audio: Audio, clip_id: str) -> tuple[Samples, list[Drawn]]:
+        """The degraded samples, not yet enhanced, and what was drawn."""
         return self.chain.apply(audio, Draw(self.seed, clip_id, self.side, self.repeat))
 
 
@@ -58,6 +73,10 @@ class DegradedClips:
     @property
     def chain(self) -> Chain:
         return self.degradation.chain
+
+    def through(self, enhancer: LoadedEnhancer) -> "DegradedClips":
+        """The same clips with the same draws, then enhanced."""
+        return replace(self, degradation=replace(self.degradation, enhancer=enhancer))
 
     def key(self, clip: int) -> str:
         return self.degradation.key(self.data.corpus.clips[clip].id, self.data.digests[clip])

@@ -1,4 +1,4 @@
-"""The unit of work: decode each clip once, degrade it for every condition, run every model."""
+"""The unit of work: decode each clip once, degrade and enhance it, run every model."""
 
 import json
 import threading
@@ -14,6 +14,7 @@ import numpy as np
 from robustbench_spk.core.devices import resolve_device
 from robustbench_spk.core.records import SAMPLE_RATE, Clip, Floats, Samples
 from robustbench_spk.dsp.inspection import read_checked
+from robustbench_spk.extraction.enhancing import ClipEnhancing
 from robustbench_spk.extraction.versions import Degradation
 from robustbench_spk.frontends.base import Batch, FrontEnd, Runtime
 from robustbench_spk.frontends.guarded import Guarded
@@ -57,13 +58,15 @@ class ShardResult:
     """What a shard gave.
 
     `outcomes` holds, by front end and key, packed features or the reason for a failure. `drawn`
-    holds, by key, what the stress drew. The seconds are by front end.
+    holds, by key, what the stress drew, or for enhanced audio its `Enhancement`. The seconds are
+    by front end, but for `clip_seconds`: the clips' own length, once for each outcome.
     """
 
     outcomes: dict[tuple[int, str], bytes | str] = field(default_factory=dict)
     drawn: dict[str, bytes] = field(default_factory=dict)
     busy_seconds: dict[int, float] = field(default_factory=lambda: defaultdict(float))
     audio_seconds: dict[int, float] = field(default_factory=lambda: defaultdict(float))
+    clip_seconds: float = 0
 
 
 class Worker:
@@ -109,19 +112,41 @@ class Worker:
         self, work: ClipWork, result: ShardResult
     ) -> Iterator[tuple[tuple[int, ...], Batch]]:
         """Versions of equal length that go to the same front ends, in batches of bounded size."""
-        audio = Audio.clean(*read_checked(work.clip.audio, work.digest), work.clip.speaker)
         on_cpu = self.runtime.device == "cpu"
         most_samples = SAMPLE_RATE * (_BATCH_SECONDS_ON_CPU if on_cpu else _BATCH_SECONDS_ON_GPU)
         waiting: dict[tuple[int, tuple[int, ...]], dict[str, Samples]] = defaultdict(dict)
-        for version in work.versions:
-            samples, drawn = self.degradations[version.degradation].apply(audio, work.clip.id)
-            result.drawn[version.key] = json.dumps(drawn, default=float).encode()
+        for version, samples in self._heard(work, result):
+            if isinstance(samples, str):
+                result.outcomes |= {(index, version.key): samples for index in version.frontends}
+                continue
             kind = (len(samples), version.frontends)
             waiting[kind][version.key] = samples
             if (len(waiting[kind]) + 1) * len(samples) > most_samples:
                 yield version.frontends, _batch(waiting.pop(kind))
         for (_, frontends), by_key in waiting.items():
             yield frontends, _batch(by_key)
+
+    def _heard(
+        self, work: ClipWork, result: ShardResult
+    ) -> Iterator[tuple[ClipVersion, Samples | str]]:
+        """Each version's samples, or why its enhancer gave none. Each chain is applied once."""
+        audio = Audio.clean(*read_checked(work.clip.audio, work.digest), work.clip.speaker)
+        by_stress = defaultdict(list)
+        for version in work.versions:
+            by_stress[self.degradations[version.degradation].stress_identity].append(version)
+            result.clip_seconds += len(version.frontends) * len(audio.samples) / SAMPLE_RATE
+        for versions in by_stress.values():
+            degradation = self.degradations[versions[0].degradation]
+            samples, drawn = degradation.apply(audio, work.clip.id)
+            enhancing = ClipEnhancing(audio.samples, samples, degradation.chain)
+            for version in versions:
+                if enhancer := self.degradations[version.degradation].enhancer:
+                    heard, record = enhancing.through(enhancer)
+                    result.drawn[version.key] = record.packed()
+                    yield version, heard
+                else:
+                    result.drawn[version.key] = json.dumps(drawn, default=float).encode()
+                    yield version, samples
 
 
 def _batch(by_key: dict[str, Samples]) -> Batch:

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from robustbench_spk.backends import BACKENDS, NORMS
 from robustbench_spk.backends.base import Backend
@@ -12,6 +13,9 @@ from robustbench_spk.compensation.base import Denoiser, EmbeddingStage
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.parts import Stage, Training, build_part, split_settings
 from robustbench_spk.core.registry import Registry
+from robustbench_spk.enhancers import ENHANCERS
+from robustbench_spk.enhancers.base import Enhancer
+from robustbench_spk.enhancers.specs import EnhancerSource, build_enhancer, display_name
 from robustbench_spk.models.model import Model, Subject
 
 NONE = "none"
@@ -28,11 +32,12 @@ class StageKind:
     suffix: str = ""
 
 
+ENHANCER = StageKind("enhance", "enhancer", ENHANCERS, Enhancer)
 BACKEND = StageKind("backend", "backend", BACKENDS, Backend)
 NORM = StageKind("norm", "norm", NORMS, Norm, suffix="-norm")
 EMBEDDING = StageKind("denoise", "denoiser", DENOISERS, EmbeddingStage)
 
-TREATMENTS = (NORM, EMBEDDING)
+TREATMENTS = (ENHANCER, NORM, EMBEDDING)
 """The stages that a system may go without, in the order in which they join its name."""
 
 
@@ -72,6 +77,8 @@ class NamedStage:
         """Its name in a sentence, such as "PLDA (multi)"."""
         head, *settings = self.spec.split(",")
         name, _, variant = head.partition(":")
+        if self.kind is ENHANCER:  # What follows its colon is a file or a function.
+            name, variant = head, ""
         details = [word for word in (variant, self.regime, *settings) if word not in _UNSAID]
         return self.kind.registry.label(name) + (f" ({', '.join(details)})" if details else "")
 
@@ -83,7 +90,8 @@ _UNSAID = ("", NONE, "matched")
 class System:
     """A model with its stages: one back end, unless it is imported scores, and any treatments.
 
-    Data flows through the front end, the embedding stages, the back end and the score stages.
+    Data flows through any enhancer, the front end, the embedding stages, the back end and the
+    score stages.
     """
 
     model: Subject
@@ -91,6 +99,10 @@ class System:
 
     def of_kind(self, kind: StageKind) -> list[NamedStage]:
         return [named for named in self.stages if named.kind is kind]
+
+    @property
+    def enhancer(self) -> NamedStage | None:
+        return next(iter(self.of_kind(ENHANCER)), None)
 
     @property
     def treatments(self) -> list[NamedStage]:
@@ -139,28 +151,41 @@ class System:
 
 
 def build_systems(
-    models: Sequence[Subject], specs: Mapping[str, Sequence[str]], has_training_data: bool
+    models: Sequence[Subject], specs: Mapping[str, Sequence[Any]], has_training_data: bool
 ) -> list[System]:
     """Every combination of a model and the stages in `specs`, which go by the study's option.
 
     Each treatment is optional, so a system's baseline is always among the others.
     """
-    named = {
-        kind.option: [
-            NamedStage.of(kind, spec) for spec in specs[kind.option] if spec.strip().lower() != NONE
-        ]
-        for kind in (BACKEND, *TREATMENTS)
-    }
+    named = {kind.option: _named(kind, specs[kind.option]) for kind in (BACKEND, *TREATMENTS)}
     if (named["backend"] or named["denoise"]) and not any(map(_embeds, models)):
         raise UserError("--backend and --denoise work on embeddings, which no model here gives.")
     default = NamedStage.of(BACKEND, "centered-cosine" if has_training_data else "cosine")
-    systems = {}
+    systems: dict[str, System] = {}
     for model in models:
         for stages in _combinations(model, named["backend"] or [default], named):
             system = System(model, stages)
             _check(system, has_training_data)
-            systems[system.name] = system
+            if systems.setdefault(system.name, system).columns() != system.columns():
+                raise UserError(f"Two systems are called '{system.name}'. Choose another name=.")
     return list(systems.values())
+
+
+def _named(kind: StageKind, specs: Sequence[Any]) -> list[NamedStage]:
+    given = [spec for spec in specs if str(spec).strip().lower() != NONE]
+    return _enhancers(given) if kind is ENHANCER else [NamedStage.of(kind, s) for s in given]
+
+
+def _enhancers(sources: Sequence[EnhancerSource]) -> list[NamedStage]:
+    """Unlike other stages they may be files or code, so they are named as models are."""
+    by_name: dict[str, EnhancerSource] = {}
+    for source in sources:
+        name = display_name(source, sources)
+        if by_name.setdefault(name, source) != source:
+            raise UserError(f"Two enhancers are called '{name}'. Rename one, or add ,name=NAME.")
+        if name.lower() == NONE:
+            raise UserError(f"'{NONE}' stands for no enhancer. Choose another name.")
+    return [NamedStage(ENHANCER, name, build_enhancer(source)) for name, source in by_name.items()]
 
 
 def _embeds(model: Subject) -> bool:
@@ -170,6 +195,11 @@ def _embeds(model: Subject) -> bool:
 def _combinations(
     model: Subject, backends: list[NamedStage], named: Mapping[str, list[NamedStage]]
 ) -> list[tuple[NamedStage, ...]]:
+    if named["enhance"] and not (isinstance(model, Model) and model.frontend.listens):
+        raise UserError(
+            f"'{model.name}' was computed elsewhere, so no enhancer can come before it. Leave out "
+            "--enhance, or run that model apart and merge the runs with `report`."
+        )
     if not isinstance(model, Model):
         if named["norm"]:
             raise UserError(f"'{model.name}' has no scores against a cohort. Leave out --norm.")

@@ -153,6 +153,8 @@ class Stress(ABC):
     """It adds noise, which a later step must not take for speech."""
     deterministic: bool = False
     """At a fixed level it draws nothing, so there is no need to repeat it."""
+    keeps_timing: bool = True
+    """An output as long as the clip matches it sample for sample, so SI-SDR can be measured."""
     label: str = ""
     """Its name in a sentence, such as "white noise", if that is not "KIND FAMILY"."""
     name: str = ""

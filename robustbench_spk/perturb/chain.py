@@ -84,6 +84,10 @@ class Chain:
         return all(s.stress.deterministic and s.level.low == s.level.high for s in self.steps)
 
     @property
+    def keeps_timing(self) -> bool:
+        return all(step.stress.keeps_timing for step in self.steps)
+
+    @property
     def recordings(self) -> frozenset[str]:
         """The content hashes of the recordings that it plays."""
         return frozenset(digest for step in self.steps for digest in step.stress.sources)

@@ -21,5 +21,5 @@ class Gain(Stress):
     def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
         gain_db = level.draw(rng)
         scaled = audio.samples * 10 ** (gain_db / 20)
-        stored = as_16_bit(scaled).astype(np.float32) / FULL_SCALE
+        stored = (as_16_bit(scaled) / FULL_SCALE).astype(np.float32)
         return stored, {"gain_db": gain_db, "clipped_pct": 100 * float(np.mean(abs(scaled) > 1))}

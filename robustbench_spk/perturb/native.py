@@ -2,6 +2,7 @@
 
 import ctypes
 import ctypes.util
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -21,12 +22,9 @@ def library(name: str, debian_package: str, project: str) -> ctypes.CDLL:
     folder = Path(av.__file__).parent
     wheel = (folder.with_name("av.libs"), folder / ".dylibs")
     in_wheel = [str(file) for place in wheel for file in sorted(place.glob(f"lib{name}[-.]*"))]
-    for path in in_wheel or [ctypes.util.find_library(name)]:
-        try:
-            if path:
-                return ctypes.CDLL(path)
-        except OSError:
-            continue
+    if path := in_wheel[0] if in_wheel else ctypes.util.find_library(name):
+        with suppress(OSError):
+            return ctypes.CDLL(path)
     raise UserError(
         f"This codec needs the library lib{name}, which is not installed. On Debian or Ubuntu, "
         f"run `sudo apt-get install {debian_package}`. Elsewhere, install {project}."

@@ -5,7 +5,7 @@ A bare name stands for a suite's latest version, and `NAME-vN` for version N, wh
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -65,6 +65,17 @@ def expand(specs: Sequence[str], side: Side | None, reference: SnrReference | No
         min(references, default="active"),
         suites,
     )
+
+
+def pinned(spec: str, versions: Mapping[str, int]) -> str:
+    """A shipped suite's name with the version that a run recorded. Any other spec stays.
+
+    >>> pinned("telephony", {"telephony": 1})
+    'telephony-v1'
+    """
+    name = spec.strip().lower()
+    numbered = f"{name}-v{versions.get(name)}"
+    return numbered if numbered in _shipped_suites() else spec
 
 
 def _shipped_suites() -> dict[str, Path]:

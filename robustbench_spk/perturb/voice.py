@@ -49,6 +49,7 @@ class VoiceChange(Stress):
     """Changes one property of the voice and keeps the other two."""
 
     deterministic = True
+    keeps_timing = False
     note = "simulated voice change"
     version = f"1-{version('audiomentations')}"
 

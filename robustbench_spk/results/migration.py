@@ -13,6 +13,7 @@ Info = dict[str, Any]
 Stored = Callable[[str], pd.DataFrame]
 
 _DERIVED = ("systems", "conditions", "sweeps", "cells")
+_WITH_ENHANCER = ("systems", "metrics", "leaderboard", "failures", "listen")
 _CAVEAT = (
     "Release 0.1.0 wrote this run. Its intervals cover speakers only, and where a model failed, "
     "its own EER counts failed non-target trials as correct rejections."
@@ -29,7 +30,11 @@ def current_info(info: Info) -> Info:
         return info
     return info | {
         "tables": sorted([*info["tables"], *_DERIVED]),
-        "systems": [entry | {"key": _system_key(entry, info)} for entry in info["systems"]],
+        "systems": [
+            entry | {"enhancer": "none", "key": _system_key(entry, info)}
+            for entry in info["systems"]
+        ],
+        "enhancers": {},
         "conditions": [entry | {"key": entry["fingerprint"]} for entry in info["conditions"]],
         "dev_conditions": [],
         "models": {name: model | {"label": name} for name, model in info["models"].items()},
@@ -47,9 +52,10 @@ def _system_key(entry: Info, info: Info) -> str:
 
 
 def current_table(name: str, info: Info, stored: Stored) -> pd.DataFrame:
-    if info["format"] > 1 or name not in _MIGRATIONS:
+    if info["format"] > 1:
         return stored(name)
-    return _MIGRATIONS[name](info, stored)
+    table = _MIGRATIONS[name](info, stored) if name in _MIGRATIONS else stored(name)
+    return table.assign(enhancer="none") if name in _WITH_ENHANCER else table
 
 
 def _systems(info: Info, stored: Stored) -> pd.DataFrame:

@@ -9,6 +9,9 @@ from robustbench_spk.core.errors import UserError, existing, some
 from robustbench_spk.core.options import flag, options_of
 from robustbench_spk.core.store import Store
 from robustbench_spk.data.corpora import NAMED
+from robustbench_spk.data.dataset import Dataset
+from robustbench_spk.enhancers.loaded import LoadedEnhancer
+from robustbench_spk.extraction.versions import clean_audio
 from robustbench_spk.metrics import METRICS
 from robustbench_spk.metrics.definitions import NEED_CALIBRATION
 from robustbench_spk.models.imported import ImportedFiles, imported_files
@@ -19,6 +22,7 @@ from robustbench_spk.study.plan import Plan
 from robustbench_spk.study.study import Study
 
 _OTHER_SPEAKERS = "Nothing may be fitted on test speakers: choose other data or filter them out."
+_CLIPS_TRIED = 10
 
 
 def check_options(study: Study) -> None:
@@ -67,6 +71,20 @@ def check_plan(plan: Plan) -> None:
     for model in plan.models:
         if imported := imported_files(model):
             _match_imported(plan, model, imported)
+    for loaded in plan.enhancers.values():
+        if loaded.delay is None:  # Otherwise it has worked on the probes already.
+            _check_enhancer(loaded, test.data)
+
+
+def _check_enhancer(loaded: LoadedEnhancer, data: Dataset) -> None:
+    clips = range(0, len(data.digests), -(-len(data.digests) // _CLIPS_TRIED))
+    for clip in clips:
+        if not isinstance(outcome := loaded.output(clean_audio(data, clip).samples).samples, str):
+            return
+    raise UserError(
+        f"The enhancer '{loaded.name}' fails on all {len(clips)} clean clips that were tried: "
+        f"{outcome}. It must return one clip's samples, as floats."
+    )
 
 
 def _check_overlap(plan: Plan) -> None:

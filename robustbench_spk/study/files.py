@@ -9,8 +9,10 @@ from robustbench_spk.core.errors import UserError, some
 from robustbench_spk.core.options import flag, options_of
 from robustbench_spk.core.text import read_yaml
 from robustbench_spk.data.corpora import NAMED
+from robustbench_spk.enhancers import specs as enhancer_specs
 from robustbench_spk.models import specs as model_specs
 from robustbench_spk.perturb import spec as stress_specs
+from robustbench_spk.perturb.suites import pinned
 from robustbench_spk.results.folder import MANIFEST, STUDY_FILE, RunFolder
 from robustbench_spk.study.spellings import tidied
 from robustbench_spk.study.study import Study, repeating_options
@@ -23,10 +25,11 @@ StudySource = Study | str | os.PathLike[str] | None
 # The options whose specs may hold a path.
 _REBASE: dict[str, Callable[[str, Path], str]] = {
     "model": model_specs.rebased,
+    "enhance": enhancer_specs.rebased,
     "stress": stress_specs.rebased,
     "fit_stress": stress_specs.rebased,
 }
-_MAY_NAME_CODE = ("model",)
+_MAY_NAME_CODE = {"model": model_specs.runs_code, "enhance": enhancer_specs.runs_code}
 
 
 def make_study(
@@ -71,12 +74,14 @@ def _stored(path: Path, given: Mapping[str, Any]) -> dict[str, Any]:
         settings = _from_file(folder / STUDY_FILE)
     else:  # Format 1 has its settings in run.json only, with paths as they were typed.
         settings = tidied(run.info["study"], repeating_options())
+        settings["stress"] = [pinned(s, run.info["suites"]) for s in settings.get("stress", [])]
     # A folder may come from anyone. It says nothing about this machine, and runs no code unasked.
     for name, option in options_of(Study).items():
         if option.key == "none" and name != "listen":
             settings.pop(name, None)
-    for name in set(_MAY_NAME_CODE) - given.keys():
-        if code := [spec for spec in settings.get(name, []) if model_specs.runs_code(str(spec))]:
+    for name, runs_code in _MAY_NAME_CODE.items():
+        code = [spec for spec in settings.get(name, []) if runs_code(str(spec))]
+        if code and name not in given:
             raise UserError(
                 f"The run in '{folder}' names code: {some(code)}. That is run only if you name it "
                 f"yourself. Read it, then give {flag(name)} for each of "

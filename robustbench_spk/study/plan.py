@@ -10,6 +10,7 @@ from robustbench_spk.core.records import Trials
 from robustbench_spk.core.store import Store
 from robustbench_spk.data.dataset import Dataset
 from robustbench_spk.data.text_tables import column_name
+from robustbench_spk.enhancers.loaded import LoadedEnhancer
 from robustbench_spk.experiment.conditions import CLEAN, Condition
 from robustbench_spk.experiment.protocols import Protocol
 from robustbench_spk.experiment.scenarios import Scenario
@@ -50,6 +51,8 @@ class Plan:
     stress: StudyStress
     models: list[Subject]
     systems: list[System]
+    enhancers: dict[str, LoadedEnhancer]
+    """By name. Each is loaded once, for all the systems that have it."""
     test: TrialSet
     dev: TrialSet | None
     training: TrainingSet | None
@@ -154,8 +157,16 @@ class Plan:
         clips = paired if in_pairs else tuple(range(len(data.digests)))
         return [DegradedClips(data, clips, Degradation(Chain(), seed, "test")), *degraded]
 
+    def heard_by(self, system: System, audio: DegradedClips) -> DegradedClips:
+        """The audio as the system's front end gets it. Training clips count as the test side."""
+        if system.enhancer is None:
+            return audio
+        loaded = self.enhancers[system.enhancer.spec]
+        bypassed = audio.degradation.side == "enrol" and loaded.enhancer.sides == "test"
+        return audio if bypassed else audio.through(loaded)
+
     def audio_for(self, system: System, conditions: Sequence[Condition]) -> Iterator[DegradedClips]:
-        """All the audio that a system asks for under these conditions, in every protocol."""
+        """All the audio that a system asks for under these conditions, before its enhancer."""
         protocols = [self.test.protocol, *self.identification_protocols]
         cells = [
             (TrialSet(self.test.data, protocol), condition)
@@ -172,7 +183,12 @@ class Plan:
 
     def audio_by_model(self, model: Subject) -> list[DegradedClips]:
         """All the audio that the study's own grid needs a model to hear."""
-        # Systems with the same needs ask for the same audio.
-        systems = {frozenset(s.needs): s for s in self.systems if s.model is model}.values()
-        every = (audio for s in systems for audio in self.audio_for(s, self.audio_conditions))
+        # Systems with the same needs and the same enhancer ask for the same audio.
+        own = [system for system in self.systems if system.model is model]
+        unlike = {(frozenset(s.needs), s.enhancer and s.enhancer.spec): s for s in own}
+        every = (
+            self.heard_by(system, audio)
+            for system in unlike.values()
+            for audio in self.audio_for(system, self.audio_conditions)
+        )
         return list(dict.fromkeys(every))

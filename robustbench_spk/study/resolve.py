@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from typing import cast
 
 from robustbench_spk.core.errors import UserError, suggest
 from robustbench_spk.core.records import Corpus, Trials
@@ -9,12 +10,14 @@ from robustbench_spk.core.store import Store
 from robustbench_spk.data.dataset import Dataset
 from robustbench_spk.data.text_tables import column_name
 from robustbench_spk.data.trial_maker import make_enrolment_trials, make_trials
+from robustbench_spk.enhancers.base import Enhancer
+from robustbench_spk.enhancers.loaded import LoadedEnhancer
 from robustbench_spk.experiment import protocols
 from robustbench_spk.experiment.protocols import Fold, Protocol
 from robustbench_spk.experiment.scenarios import Scenario, ScenarioBuilder
 from robustbench_spk.models.model import Model, Subject
 from robustbench_spk.models.specs import ModelSource, build_model, display_name
-from robustbench_spk.models.system import BACKEND, TREATMENTS, build_systems
+from robustbench_spk.models.system import BACKEND, TREATMENTS, System, build_systems
 from robustbench_spk.perturb.chain import Chain
 from robustbench_spk.study import checks, datasets
 from robustbench_spk.study.plan import Plan, TrainingSet, TrialSet
@@ -32,6 +35,7 @@ def make_plan(study: Study) -> Plan:
     models = _models(study)
     stages = {kind.option: getattr(study, kind.option) for kind in (BACKEND, *TREATMENTS)}
     systems = build_systems(models, stages, has_training_data=bool(study.train))
+    enhancers = _loaded_enhancers(systems)
     training = cache(lambda: _training(study, store))
 
     def speaker_of() -> dict[str, str]:
@@ -60,6 +64,7 @@ def make_plan(study: Study) -> Plan:
         stress=stress,
         models=models,
         systems=systems,
+        enhancers=enhancers,
         test=TrialSet(data, main),
         dev=development(study, store, closed_set),
         training=training() if study.train else None,
@@ -85,6 +90,11 @@ def _models(study: Study) -> list[Subject]:
         return models
     stated = {"languages": study.training_languages}
     return [replace(model, card=model.card.model_copy(update=stated)) for model in models]
+
+
+def _loaded_enhancers(systems: list[System]) -> dict[str, LoadedEnhancer]:
+    stages = {s.enhancer.spec: cast(Enhancer, s.enhancer.stage) for s in systems if s.enhancer}
+    return {name: LoadedEnhancer(stage, name) for name, stage in stages.items()}
 
 
 def _is_closed_set(study: Study, models: list[Subject]) -> bool:

@@ -95,6 +95,10 @@ def _differences(info: dict[str, Any], plan: Plan, keys: Keys) -> Iterator[str]:
     then = {name: record["fingerprint"] for name, record in info["models"].items()}
     if models := _changed(then, {model.name: model.fingerprint for model in plan.models}):
         yield f"the models {some(models)}"
+    then = {name: record["fingerprint"] for name, record in info["enhancers"].items()}
+    now = {name: loaded.enhancer.fingerprint for name, loaded in plan.enhancers.items()}
+    if enhancers := _changed(then, now):
+        yield f"the enhancers {some(enhancers)}"
     then = {entry["condition"]: entry["key"] for entry in info["conditions"]}
     if conditions := _changed(then, {c.name: keys.condition(c) for c in plan.conditions}):
         yield f"the conditions {some(conditions)}"

@@ -12,6 +12,7 @@ from robustbench_spk.data.inline import InlineManifest
 _SYNONYMS = {
     **{f"{name}s": name for name in ("model", "backend", "norm", "scenario", "group")},
     **{"denoiser": "denoise", "denoisers": "denoise", "stresses": "stress", "enroll": "enrol"},
+    **{"enhancer": "enhance", "enhancers": "enhance"},
 }
 _STARTS_WITH_LEVEL = re.compile(r"[-+.\d]+(\s|\+|,|$)|name\s*=")
 

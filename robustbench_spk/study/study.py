@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     DataSources: TypeAlias = DataSource | Sequence[DataSource]
     Code = str | os.PathLike[str] | Callable[..., Any]
     Models = Code | Sequence[Code] | Mapping[str, Code]
+    Enhancers: TypeAlias = str | Callable[..., Any] | Sequence[str | Callable[..., Any]]
     Texts = Sequence[str]
     Specs = Sequence[str] | Mapping[str, str]
     Rates = float | Sequence[float]
@@ -32,7 +33,7 @@ else:
     PathText = str
     DataSource = str | InlineManifest
     DataSources = tuple[DataSource, ...]
-    Models = tuple[str | Callable[..., Any], ...]
+    Models = Enhancers = tuple[str | Callable[..., Any], ...]
     Texts = Specs = tuple[str, ...]
     Rates = tuple[Annotated[float, Field(gt=0, lt=100)], ...]
 
@@ -54,8 +55,8 @@ class Study(Settings):
     """What to test, on what, and under which stress. Its fields are the options of `run`.
 
     Where an option repeats, give a list or one value. Data may be a path or a data frame with the
-    columns of a manifest. A model may be a spec, a callable or a `torch.nn.Module`, and `model` and
-    `stress` may be dicts by names of your choice.
+    columns of a manifest. A model or an enhancer may be a spec, a callable or a `torch.nn.Module`,
+    and `model` and `stress` may be dicts by names of your choice.
 
     >>> study = Study(data="demo:test", model="tdnn-small", stress=["noise:white@20,10"])
     >>> study.command()
@@ -86,6 +87,10 @@ class Study(Settings):
     ] = ()
     model_names: Texts = ()
     """The keys of `model`, where that was given as a dict."""
+    enhance: Annotated[
+        Enhancers,
+        Option("A speech enhancer to try before the models.", SYSTEMS, "SPEC", "content"),
+    ] = ()
     backend: Annotated[Texts, Option("A back end; see `list`.", SYSTEMS, "NAME", "content")] = ()
     norm: Annotated[Texts, Option("A score normalisation.", SYSTEMS, "NAME", "content")] = ()
     denoise: Annotated[

@@ -1,6 +1,9 @@
 """Codecs, calls and levels, measured on what comes out of them."""
 
 import ctypes.util
+import json
+import shutil
+from pathlib import Path
 
 import av
 import numpy as np
@@ -15,6 +18,7 @@ from robustbench_spk.dsp.audio import read_native, resample
 from robustbench_spk.perturb import amr, native
 from robustbench_spk.perturb.codec import FORMATS
 from robustbench_spk.perturb.suites import expand
+from robustbench_spk.study.files import make_study
 
 SPEECH = np.concatenate([voice(speaker) for speaker in range(4)])
 WHITE = np.random.default_rng(0).normal(0, 0.1, 2 * RATE).astype(np.float32)
@@ -145,3 +149,11 @@ def test_every_version_of_a_suite_keeps_its_name():
     assert expand(["far-field-v1"], None, None).suites == {"far-field": 1}
     with pytest.raises(UserError, match="Did you mean 'telephony-v2'"):
         expand(["telephony-v3"], None, None)
+
+
+def test_a_stored_run_is_repeated_with_the_version_that_it_had(tmp_path):
+    folder = shutil.copytree(Path(__file__).parents[1] / "stored/1/run", tmp_path / "run")
+    info = json.loads((folder / "run.json").read_text("utf-8"))
+    info["study"]["stress"], info["suites"] = ["telephony", "noise:white@5"], {"telephony": 1}
+    (folder / "run.json").write_text(json.dumps(info))
+    assert make_study(folder, {}).stress == ("telephony-v1", "noise:white@5")

@@ -75,6 +75,7 @@ VALUES = {
     "skip_unusable": True,
     "model": {"m": toys.coarse},
     "model_names": None,
+    "enhance": np.tanh,
     "backend": "centered-cosine",
     "norm": "z",
     "denoise": "shift",

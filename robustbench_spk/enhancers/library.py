@@ -1,0 +1,21 @@
+"""An enhancer that wraps a library of the `enhance` extra."""
+
+from importlib.metadata import version
+from types import ModuleType
+from typing import ClassVar
+
+from robustbench_spk.core.libraries import require
+from robustbench_spk.enhancers.base import Enhancer
+
+
+class LibraryEnhancer(Enhancer):
+    """Any weights come with the library, so its version stands for them."""
+
+    module: ClassVar[str]
+
+    def library(self) -> ModuleType:
+        return require(self.module, "enhance")
+
+    def content(self) -> str:
+        self.library()
+        return version(self.module.partition(".")[0])

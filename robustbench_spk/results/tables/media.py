@@ -1,0 +1,26 @@
+"""The tables to look at and to listen to."""
+
+from robustbench_spk.results.tables.declaration import declare
+
+PROJECTIONS = declare(
+    "projections",
+    "The points of the t-SNE pictures",
+    {"model": "", "view": "", "condition": "", "denoiser": "Or an enhancer"}
+    | dict.fromkeys(["perplexity", "id", "speaker", "language", "gender", "x", "y"], ""),
+    key=("model",),
+    csv=False,
+)
+SEPARABILITY = declare(
+    "separability",
+    "How far clean and degraded embeddings lie apart",
+    {"model": "", "condition": "", "denoiser": "Or an enhancer"},
+    {"separability_pct": "50 % is mingled, and 100 % is two clouds"},
+    key=("model", "condition", "denoiser"),
+)
+LISTEN = declare(
+    "listen",
+    "One clip under each condition and enhancer, with `--listen`",
+    dict.fromkeys(["condition", "enhancer", "id", "seconds", "mp3", "bands", "spectrogram"], ""),
+    key=("condition", "enhancer"),
+    csv=False,
+)
