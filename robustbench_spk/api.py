@@ -132,11 +132,12 @@ def score(
     return score_file(listed, Path(scores), p_target, corpus, members)
 
 
-def write_report(runs: "Sequence[PathLike | Run]", out: PathLike) -> None:
+def write_report(runs: "PathLike | Run | list[Any] | tuple[Any, ...]", out: PathLike) -> None:
     """Build one dashboard from runs that share their trials and audio."""
     from robustbench_spk.commands import report
 
-    report.write_report([_folder(run) for run in runs], Path(out))
+    several = runs if isinstance(runs, list | tuple) else [runs]
+    report.write_report([_folder(run) for run in several], Path(out))
 
 
 def compare(
@@ -153,12 +154,14 @@ def compare(
 
     `difference` is in points of EER, and `miss_`, `false_accept_` and `failed_` start the columns
     of the other checks. `verdict` is "pass", "regression" or "inconclusive" at the tolerance, which
-    is in points. A release is safe only if every row passes. Errors are counted at the old run's
-    threshold, or with `new_threshold` at each run's own. `metrics` names further ones to check.
+    is in points, and 0 if none is given. A release is safe only if every row passes. Errors are
+    counted at the old run's threshold, or with `new_threshold` at each run's own. `metrics` names
+    further ones to check.
     """
     from robustbench_spk.commands import compare as command
     from robustbench_spk.core.progress import notice
 
+    metrics = [metrics] if isinstance(metrics, str) else metrics
     found = command.compare(
         _folder(old), _folder(new), tolerance, old_system, new_system, new_threshold, metrics
     )

@@ -18,6 +18,7 @@ from robustbench_spk.metrics.bootstrap import Bootstrap
 from robustbench_spk.metrics.calibration import Calibration
 from robustbench_spk.metrics.operating_point import FarThreshold, OperatingPoint
 from robustbench_spk.metrics.scored_trials import ScoredTrials
+from robustbench_spk.metrics.support import Support
 from robustbench_spk.results import tables
 from robustbench_spk.results.folder import RunFolder
 
@@ -35,9 +36,8 @@ class FinishedRun:
         folder, resamples = self.folder, {}  # type: ignore[var-annotated]
         for system, condition, metric, values in folder.table(tables.RESAMPLES).to_numpy():
             resamples.setdefault((system, condition), {})[metric] = values
-        rows = folder.table(tables.CELLS).assign(
-            n_target=folder.metrics.n_target, n_nontarget=folder.metrics.n_nontarget
-        )
+        counts = folder.metrics[["n_speakers", "n_target", "n_nontarget"]].to_numpy().tolist()
+        rows = folder.table(tables.CELLS).assign(support=pd.Series([Support(*n) for n in counts]))
         return {
             (row["system"], row["condition"]): Cell(
                 self,
@@ -131,8 +131,7 @@ class Cell:
     basis: str
     pairing: str
     digest: str
-    n_target: int
-    n_nontarget: int
+    support: Support
 
     def point(self) -> OperatingPoint:
         return self.run.operating_point(self.system)

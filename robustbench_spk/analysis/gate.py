@@ -13,7 +13,7 @@ from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.records import Floats
 from robustbench_spk.metrics.base import declared_metrics
 from robustbench_spk.metrics.bootstrap import ratio
-from robustbench_spk.metrics.operating_point import OperatingPoint
+from robustbench_spk.metrics.operating_point import OperatingPoint, nontargets_needed
 from robustbench_spk.metrics.support import LEAST_SPEAKERS
 
 PASS, REGRESSION, INCONCLUSIVE = "pass", "regression", "inconclusive"
@@ -66,19 +66,38 @@ class Thresholds:
     new: float | Floats
     old: float | Floats
     description: str
+    shortfall: str = ""
+    """Why they stand in for the thresholds that were asked for, if they do."""
 
     @classmethod
     def of(cls, new: OperatingPoint, old: OperatingPoint, set_anew: bool) -> "Thresholds":
         if not set_anew:  # It is deployed as it is, so it has no uncertainty.
             value = float(old.main.values[0]) if old.main else old.threshold
-            return cls(value, value, f"the old run's threshold {_purpose(old)} ({value:.4g})")
+            return cls(
+                value,
+                value,
+                f"the old run's threshold {_purpose(old)} ({value:.8g})",
+                _shortfall(old),
+            )
         if (_purpose(new), new.source) != (_purpose(old), old.source):
             raise UserError(
                 f"The old threshold was set {_purpose(old)} on {old.source}, and the new one "
                 f"{_purpose(new)} on {new.source}. Run both with the same --far and --dev."
             )
         own = [point.main.values if point.main else point.threshold for point in (new, old)]
-        return cls(own[0], own[1], f"each run's own threshold {_purpose(old)}")
+        return cls(own[0], own[1], f"each run's own threshold {_purpose(old)}", _shortfall(old))
+
+
+def _shortfall(point: OperatingPoint) -> str:
+    if point.main or not point.by_far:
+        return ""
+    asked = point.by_far[0]
+    return (
+        f"A threshold for {asked.far_pct:g} % false accepts needs "
+        f"{nontargets_needed(asked.far_pct):,} non-target trials, and there are "
+        f"{asked.n_nontarget:,}. Errors are counted at that of the clean EER, which can show a "
+        "regression but not a pass."
+    )
 
 
 def _purpose(point: OperatingPoint) -> str:
@@ -97,7 +116,7 @@ def judge_pair(
     rise is significant and its estimate exceeds the tolerance. Otherwise the data cannot tell.
     """
     at_threshold = np.array([_errors_and_failures(*pair, thresholds) for pair in pairs])
-    speakers = np.array([_speakers(old) for _, old in pairs])
+    speakers = np.array([old.support.n_speakers for _, old in pairs])
     columns, verdicts, needed = {}, [], []
     for check in checks(metrics):
         if check in _AT_THRESHOLD:
@@ -109,7 +128,10 @@ def judge_pair(
         columns[f"new_{check.column}"] = found.pop("value")
         rise = found.difference.to_numpy() * (1 if check.lower_is_better else -1)
         margin = (found.difference_high - found.difference).to_numpy()
-        cases = [rise + margin <= tolerance + ROUNDING, found.significant & (rise > tolerance)]
+        ruled_out = rise + margin <= tolerance + ROUNDING
+        if thresholds.shortfall and check in _AT_THRESHOLD[:2]:
+            ruled_out &= np.array([new.digest == old.digest for new, old in pairs])
+        cases = [ruled_out, found.significant & (rise > tolerance)]
         verdicts.append(np.select(cases, [PASS, REGRESSION], INCONCLUSIVE))
         wanted = [
             _speakers_needed(*row, tolerance) for row in zip(speakers, rise, margin, strict=True)
@@ -124,13 +146,6 @@ def judge_pair(
         regression=worst[0],
         n_speakers=speakers,
         speakers_needed=np.max(needed, axis=0),
-    )
-
-
-def _speakers(cell: Cell) -> int:
-    rows = cell.run.folder.metrics
-    return int(
-        rows.n_speakers[(rows.system == cell.system) & (rows.condition == cell.condition)].iloc[0]
     )
 
 
@@ -151,8 +166,13 @@ def _errors_and_failures(new: Cell, old: Cell, thresholds: Thresholds) -> list[l
 
 
 def _speakers_needed(speakers: int, rise: float, margin: float, tolerance: float) -> float:
-    """Roughly how many would settle it if the estimate held: margins shrink with their root."""
+    """Roughly how many would settle it if the estimate held: margins shrink with their root.
+
+    NaN where something other than test speakers is lacking.
+    """
     if math.isnan(margin):
-        return LEAST_SPEAKERS
+        return LEAST_SPEAKERS if speakers < LEAST_SPEAKERS else math.nan
+    if rise + margin <= tolerance:
+        return math.nan
     room = rise if rise > tolerance else tolerance - rise
     return math.ceil(speakers * (margin / room) ** 2) if room > ROUNDING else math.inf

@@ -10,8 +10,8 @@ from robustbench_spk.results.schema import with_bounds
 def with_interval(name: str, values: Floats, n_trials: int | None = None) -> Row:
     """A figure and its 95 % bounds, by column name.
 
-    For an error rate in %, give the number of trials. Resampling cannot find errors where there
-    are none, so a rate of 0 or 100 gets the bound that so many trials allow.
+    For an error rate in %, give the number of independent trials. Resampling cannot find errors
+    that the sample lacks, so no bound lies nearer to 0 or 100 than so many trials allow.
 
     >>> import numpy as np
     >>> row = with_interval("miss_pct", np.zeros(1001), n_trials=1000)
@@ -19,8 +19,7 @@ def with_interval(name: str, values: Floats, n_trials: int | None = None) -> Row
     (0.0, 0.37)
     """
     estimate, low, high = interval(values)
-    if n_trials and estimate < 1e-9:
+    if n_trials:
         high = max(high, unseen_rate_pct(n_trials))  # A missing bound, which is NaN, stays so.
-    if n_trials and estimate > 100 - 1e-9:
         low = min(low, 100 - unseen_rate_pct(n_trials))
     return dict(zip(with_bounds(name), (estimate, low, high), strict=True))

@@ -52,7 +52,9 @@ def measure(
             resamples.append({"metric": name, "values": values.tolist()})
     within = trials.aligned(labels.within_session)
     if within.any() and (crossing := trials.subset(~within)).support.enough:
-        row |= with_interval("cross_session_eer_pct", crossing.eer_pct, crossing.support.n_target)
+        row |= with_interval(
+            "cross_session_eer_pct", crossing.eer_pct, crossing.support.independent("targets")
+        )
     found: Rows = {
         tables.METRICS: [row],
         tables.RESAMPLES: resamples,
@@ -70,7 +72,7 @@ def measure(
 
 
 def _operating_point(trials: ScoredTrials, fixed: FarThreshold) -> Row:
-    support = trials.support
+    targets, nontargets = map(trials.support.independent, ("targets", "non-targets"))
     errors = trials.errors_with(fixed)
     retuned = trials.threshold_for(fixed.far_pct)
     needs = f"{fixed.far_pct:g} % false accepts need {nontargets_needed(fixed.far_pct):,}"
@@ -85,11 +87,9 @@ def _operating_point(trials: ScoredTrials, fixed: FarThreshold) -> Row:
         "far_pct": fixed.far_pct,
         "note": note,
         **with_interval("threshold", fixed.values),
-        **with_interval("miss_pct", errors.miss_pct, support.n_target),
-        **with_interval("false_accept_pct", errors.false_accept_pct, support.n_nontarget),
-        **with_interval(
-            "retuned_miss_pct", trials.errors_at(retuned.values).miss_pct, support.n_target
-        ),
+        **with_interval("miss_pct", errors.miss_pct, targets),
+        **with_interval("false_accept_pct", errors.false_accept_pct, nontargets),
+        **with_interval("retuned_miss_pct", trials.errors_at(retuned.values).miss_pct, targets),
     }
 
 

@@ -48,9 +48,11 @@ def differences(
     margins, p_values = simultaneous(first - second)
     for row, (one, other) in enumerate(pairs):
         if rate_of and margins[row] < ROUNDING and one.digest != other.digest:
-            margins[row] = unseen_rate_pct(
-                one.n_target if rate_of == "targets" else one.n_nontarget
-            )
+            # Making the very same errors shows that two systems are alike. Making none does not.
+            support = one.support
+            n_trials = support.n_target if rate_of == "targets" else support.n_nontarget
+            no_errors = first[row, 0] < ROUNDING
+            margins[row] = unseen_rate_pct(support.independent(rate_of) if no_errors else n_trials)
     return pd.DataFrame(
         {
             "value": first[:, 0],

@@ -1,5 +1,6 @@
 """The verdicts in plain sentences. Each states what a table holds, and tests nothing itself."""
 
+import math
 from collections.abc import Iterator
 from itertools import combinations
 from typing import Any
@@ -13,9 +14,11 @@ from robustbench_spk.metrics.base import Metric, declared_metrics
 from robustbench_spk.metrics.support import LEAST_SPEAKERS, chance_warning
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Frames
+from robustbench_spk.results.schema import with_bounds
 
 _MOST_TREATMENTS = 8
 _MOST_WARNINGS = 6
+_LEAKY_RATIO = 2
 
 
 def sentences(frames: Frames, criteria: Criteria) -> dict[str, list[str]]:
@@ -29,8 +32,12 @@ def sentences(frames: Frames, criteria: Criteria) -> dict[str, list[str]]:
         )
         return {"Overall": [none, *_faults(run)]}
     champions = run.champions()
+    if pd.isna(run.rows(tables.LEADERBOARD)[with_bounds(f"mean_{criteria.rank_by}")[1]]).any():
+        none = f"The ranking by {metric.label} has no interval, so there is no verdict."
+        return {"Overall": [none, *_faults(run)]}
+    answer = [*_answer(run, criteria.rank_by), *_lockout(run, champions[0])]
     topics = {
-        "Overall": [*_faults(run), *_answer(run, criteria.rank_by), *_lockout(run, champions[0])],
+        "Overall": [*_faults(run), *_leaks(run, champions), *answer],
         "Model against model": [_duel(run, metric, *pair) for pair in _like_with_like(run)],
         "Operating points": list(_operating_points(run, champions)),
         "Breaking points": list(weak_spots.breaking_points(run, champions)),
@@ -52,7 +59,7 @@ def _faults(run: Subjects) -> Iterator[str]:
         rows = run.rows(tables.METRICS, system=system, selection="")
         most = rows.condition[rows.n_failed.idxmax()]
         yield (
-            f"{run.system(system)} failed on {rows.n_failed.sum():,} trials, most of them under "
+            f"{run.system(system)} failed on {rows.n_failed.sum():,} trials, most often under "
             f"{run.condition(most)}."
         )
     if len(failing):
@@ -60,6 +67,20 @@ def _faults(run: Subjects) -> Iterator[str]:
             "A failed target trial is a miss. Failed non-target trials are left out, so compare "
             "systems by the verdicts, which use the trials that both scored."
         )
+
+
+def _leaks(run: Subjects, systems: list[str]) -> Iterator[str]:
+    """A system that lets everyone in locks nobody out, and would otherwise look the safest."""
+    for system in systems:
+        rows = run.rows(tables.OPERATING_POINTS, system=system)
+        rows = rows[rows.false_accept_low_pct > _LEAKY_RATIO * rows.far_pct]
+        if len(rows):
+            worst = rows.loc[rows.false_accept_pct.idxmax()]
+            yield (
+                f"With its threshold set for {worst.far_pct:g} % false accepts, "
+                f"{run.system(system)} lets in {figure(worst, 'false_accept_pct')} of impostors "
+                f"under {run.condition(worst.condition)}."
+            )
 
 
 def _answer(run: Subjects, name: str) -> Iterator[str]:
@@ -94,7 +115,7 @@ def _answer(run: Subjects, name: str) -> Iterator[str]:
 
 def _lockout(run: Subjects, system: str) -> Iterator[str]:
     """What one fixed threshold does, which the EER hides since it sets a new one each time."""
-    rows = run.rows(tables.METRICS, system=system, selection="")
+    rows = run.rows(tables.METRICS, system=system)
     points = run.rows(tables.OPERATING_POINTS, system=system, condition="clean")
     miss, accept, purpose = "miss_pct", "false_accept_pct", "its clean EER"
     if LOCKOUT in rows and rows[LOCKOUT].notna().all():
@@ -114,11 +135,14 @@ def _lockout(run: Subjects, system: str) -> Iterator[str]:
     )
     if worst.condition != "clean":
         text += f", and {figure(worst, miss)} under {run.condition(worst.condition)}"
-    yield f"{text}. It lets in up to {figure(laxest, accept)} of impostors."
+    yield (
+        f"{text}. It lets in up to {figure(laxest, accept)} of impostors, under "
+        f"{run.condition(laxest.condition)}."
+    )
 
 
 def _operating_points(run: Subjects, champions: list[str]) -> Iterator[str]:
-    for system in champions:
+    for system in (name for name in champions if not _near_chance(run, name)):
         for far, rows in run.rows(tables.OPERATING_POINTS, system=system).groupby(
             "far_pct", sort=False
         ):
@@ -126,7 +150,7 @@ def _operating_points(run: Subjects, champions: list[str]) -> Iterator[str]:
             if pd.isna(clean.threshold):
                 yield f"No threshold is given for {run.system(system)}: {clean.note}."
                 continue
-            rows = rows[rows.condition.map(run.conditions.selection) == ""]
+            laxest = rows.loc[rows.false_accept_pct.idxmax()]
             worst = rows.loc[rows.miss_pct.idxmax()]
             on = clean.threshold_on
             audio = (
@@ -138,13 +162,27 @@ def _operating_points(run: Subjects, champions: list[str]) -> Iterator[str]:
             )
             text = (
                 f"For {far:g} % false accepts, set {run.system(system)} to "
-                f"{figure(clean, 'threshold', '', 3)}, from {audio} of the {clean.threshold_from}. "
+                f"{_threshold(clean)}, from {audio} of the {clean.threshold_from}. "
                 f"It then misses {figure(worst, 'miss_pct')} under {run.condition(worst.condition)}"
             )
             if worst.condition != on and pd.notna(worst.retuned_miss_pct):
                 retuned = figure(worst, "retuned_miss_pct")
                 text += f"; a threshold for that condition would miss {retuned}"
-            yield f"{text}."
+            yield (
+                f"{text}. It lets in up to {figure(laxest, 'false_accept_pct')}, under "
+                f"{run.condition(laxest.condition)}."
+            )
+
+
+def _threshold(row: Any) -> str:
+    """With all its stored digits, since scores may lie so close that rounding moves the errors."""
+    width = row.threshold_high - row.threshold_low
+    digits = max(1, 1 - math.floor(math.log10(width))) if width > 0 else 3
+    return f"{row.threshold:.8g}{bounds(row.threshold_low, row.threshold_high, digits)}"
+
+
+def _near_chance(run: Subjects, system: str) -> bool:
+    return bool(chance_warning(run.rows(tables.LEADERBOARD, system=system).clean_eer_pct.iloc[0]))
 
 
 def _like_with_like(run: Subjects) -> Iterator[tuple[str, str]]:
@@ -176,6 +214,8 @@ def _duel(run: Subjects, metric: Metric, first: str, second: str) -> str:
     parts = [f"{names[0]} against {names[1]}: {outcome}."]
     subjects = {POINTS_ADDED: "change from clean audio", RATIO_TO_CLEAN: "ratio to clean audio"}
     for row in run.between(tables.ROBUSTNESS, first, second).dropna().to_dict("records"):
+        if row["meaning"] in subjects and (_near_chance(run, first) or _near_chance(run, second)):
+            continue  # Guessing cannot get worse, which is no robustness.
         subject = subjects.get(row["meaning"], f"mean {metric.label} under stress")
         digits = 1 if metric.unit == "%" and row["meaning"] != RATIO_TO_CLEAN else 2
         verdict = f"{better(row)} is better" if row["significant"] else "no significant difference"

@@ -171,7 +171,7 @@ class Judge:
     ) -> Iterator[Row]:
         for curve in curves:
             if self._has(system, rate, curve.conditions):
-                n_trials = self._cells[system, curve.conditions[-1]].n_target
+                n_trials = self._cells[system, curve.conditions[-1]].support.independent("targets")
                 yield breaking_point(
                     curve, self._own(system, rate, curve.conditions), limit, n_trials
                 )
@@ -213,7 +213,7 @@ class Judge:
         metric, values = declared_metrics()[name], self._own(system, name, self._scope)
         worst = int((values[:, 0] if metric.lower_is_better else -values[:, 0]).argmax())
         clean = self._cells[system, "clean"]
-        sizes = {"targets": clean.n_target, "non-targets": clean.n_nontarget, None: None}
+        n_trials = clean.support.independent(metric.rate_of) if metric.rate_of else None
         figures = {
             "clean": clean.resamples[name],
             "mean": self._mean(values),
@@ -222,5 +222,5 @@ class Judge:
         stem = "" if name == EER else f"{name.removesuffix('_pct')}_"
         row: Row = {f"worst_{stem}condition": self._scope[worst]}
         for scope, resampled in figures.items():
-            row |= with_interval(f"{scope}_{name}", resampled, sizes[metric.rate_of])
+            row |= with_interval(f"{scope}_{name}", resampled, n_trials)
         return row

@@ -8,6 +8,7 @@ import pandas as pd
 from robustbench_spk.analysis.curves import CROSSED, FROM_THE_START, NEVER
 from robustbench_spk.analysis.wording import Subjects, figure
 from robustbench_spk.results import tables
+from robustbench_spk.results.schema import with_bounds
 
 
 def worst_points(run: Subjects, points: pd.DataFrame) -> list[Any]:
@@ -41,7 +42,10 @@ def _place(run: Subjects, row: Any) -> str:
     curve, unit = run.curve(row["curve"]), row["unit"]
     if row["status"] == CROSSED:
         digits = 2 if max(abs(row["mildest"]), abs(row["hardest"])) < 5 else 1
-        return f"at {figure(row, 'level', unit, digits)} of {curve}"
+        level = figure(row, "level", unit, digits)
+        if pd.notna(row["at_hardest_low_pct"]):
+            level = level.replace("no interval", "its interval spans all tested levels")
+        return f"at {level} of {curve}"
     if row["status"] == FROM_THE_START:
         return f"already at {row['mildest']:g} {unit} of {curve}, the mildest tested"
     return (
@@ -63,10 +67,18 @@ def hidden_by_pooling(run: Subjects, system: str) -> Iterator[str]:
             f"{figure(clean, 'cross_session_eer_pct')}, "
             f"against {figure(clean, 'eer_pct')} on all trials."
         )
-    for column, cells in run.rows(tables.MISMATCH, system=system, condition="clean").groupby(
-        "column"
-    ):
-        yield _worst_mismatch(name, str(column), cells, clean)
+    mismatch = run.rows(tables.MISMATCH, system=system)
+    for column, cells in mismatch.groupby("column"):
+        places = "when enrolled on '" + cells.enrol_value + "' and tested on '" + cells.test_value
+        yield from _worst_cells(
+            run, f"By {column}, {name}", cells.assign(place=places + "'"), pooled
+        )
+        if thin := cells[cells.condition == "clean"].eer_pct.isna().sum():
+            yield f"{thin} cells of the {column} matrix have too few speakers or trials to say."
+    for column, cells in run.rows(tables.GROUPS, system=system).groupby("column"):
+        if column not in set(mismatch.column):
+            cells = cells.assign(place="for '" + cells.group + "'")
+            yield from _worst_cells(run, f"By {column}, {name}", cells, pooled, only_clear=True)
     sources = run.rows(tables.SOURCES, system=system).dropna(subset="eer_pct")
     if len(sources):
         worst = sources.loc[sources.eer_pct.idxmax()]
@@ -87,13 +99,25 @@ def hidden_by_pooling(run: Subjects, system: str) -> Iterator[str]:
         )
 
 
-def _worst_mismatch(name: str, column: str, cells: pd.DataFrame, clean: Any) -> str:
-    rated = cells.dropna(subset="eer_pct")
-    if rated.empty:
-        return f"No cell of the {column} matrix has enough speakers and trials for an error rate."
-    worst, thin = rated.loc[rated.eer_pct.idxmax()], len(cells) - len(rated)
-    return (
-        f"By {column}, {name} does worst when enrolled on '{worst.enrol_value}' and tested on "
-        f"'{worst.test_value}': a clean EER of {figure(worst, 'eer_pct')}, against "
-        f"{clean.eer_pct:.1f} % overall."
-    ) + (f" {thin} cells have too few speakers or trials to say." if thin else "")
+def _worst_cells(
+    run: Subjects, subject: str, cells: pd.DataFrame, pooled: pd.DataFrame, only_clear: bool = False
+) -> Iterator[str]:
+    """For each rate, the cell that lies furthest above its condition's pooled figure.
+
+    The EER gives each cell a threshold of its own, so a group can be locked out with a low one.
+    """
+    fixed = ["lockout_pct", "intrusion_pct"]
+    if "intrusion_pct" not in cells or cells.intrusion_pct.isna().all():
+        fixed = ["miss_pct", "false_accept_pct"]
+    for rate, what in zip(["eer_pct", *fixed], ("EER", "lock-out", "false accepts"), strict=True):
+        overall = cells.condition.map(pooled[rate])
+        excess = cells[rate] - overall
+        clear = cells[with_bounds(rate)[1]] > overall
+        # The worst cell by the EER is always named; the others only where they stand out.
+        candidates = excess[clear] if only_clear or rate != "eer_pct" else excess.dropna()
+        if len(candidates):
+            worst = cells.loc[candidates.idxmax()]
+            yield (
+                f"{subject} does worst in {what} {worst.place}: {figure(worst, rate)} under "
+                f"{run.condition(worst.condition)}, against {overall[worst.name]:.1f} % overall."
+            )

@@ -65,8 +65,12 @@ def compare(
 
 
 def _conclusion(found: "Comparison", tolerance: float | None) -> Iterator[str]:
+    from robustbench_spk.metrics.support import LEAST_SPEAKERS
+
     table = found.table
-    if tolerance is None:
+    if tolerance is None and table.difference_low.isna().all():
+        yield "There are too few speakers for an interval, so there is no verdict."
+    elif tolerance is None:
         yield (
             f"Conditions with a significant change for the worse: "
             f"{table.regression.sum()} of {len(table)}."
@@ -84,11 +88,13 @@ def _conclusion(found: "Comparison", tolerance: float | None) -> Iterator[str]:
             f"is not ruled out in {_checks_with(found)}."
         )
         needed, present = table.speakers_needed.max(), table.n_speakers.min()
-        if math.isinf(needed):
+        if table.speakers_needed.isna().any() and not table.difference_low.isna().any():
+            yield "The thresholds need more development speakers, or more non-target trials."
+        elif math.isinf(needed):
             yield "The estimate lies at the tolerance, so more speakers may not settle it."
         elif table.difference_low.isna().any():
             yield (
-                f"{present} speakers have target trials. An interval needs {needed:.0f}, and "
+                f"{present} speakers have target trials. An interval needs {LEAST_SPEAKERS}, and "
                 "a pass usually dozens."
             )
         else:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 
 import pandas as pd
@@ -41,8 +42,8 @@ def compare(
     new_threshold: bool = False,
     metrics: Sequence[str] = (),
 ) -> Comparison:
-    if tolerance is not None and not tolerance >= 0:
-        raise UserError("The tolerance is in percentage points, and cannot be negative.")
+    if tolerance is not None and not (isinstance(tolerance, Real) and tolerance >= 0):
+        raise UserError("The tolerance is a number of percentage points, and cannot be negative.")
     old, new = (FinishedRun(RunFolder.open(path)) for path in (old_path, new_path))
     for name in metrics:
         METRICS.load(name)
@@ -56,7 +57,10 @@ def compare(
     systems = _paired_systems(old.folder, new.folder, old_system, new_system)
     if tolerance is not None:
         _refuse_unchecked(old, new, conditions, None if old_system or new_system else systems)
-    frames, notes = [], []
+    if new_threshold:
+        _refuse_other_threshold_data(old.folder, new.folder)
+    frames: list[pd.DataFrame] = []
+    notes: list[str] = []
     for before, after in systems.items():
         pairs = {
             ours: (new.cells[after, theirs], old.cells[before, ours])
@@ -72,6 +76,7 @@ def compare(
             del pairs[name]
         points = new.operating_point(after), old.operating_point(before)
         thresholds = gate.Thresholds.of(*points, set_anew=new_threshold)
+        notes += filter(None, [thresholds.shortfall])
         found = gate.judge_pair(list(pairs.values()), thresholds, tolerance or 0, metrics)
         names = pd.DataFrame({"old_system": before, "new_system": after, "condition": list(pairs)})
         frames.append(names.join(found).assign(errors_at=thresholds.description))
@@ -90,6 +95,19 @@ def _refuse_unchecked(
     if dropped:
         raise UserError(
             f"'{new.folder.path}' lacks {some(dropped)}, so the gate would not check that."
+        )
+
+
+def _refuse_other_threshold_data(old: RunFolder, new: RunFolder) -> None:
+    """Thresholds that were set on other speakers or audio would differ for one model too."""
+    data = [
+        (run.info["hashes"]["development"], run.info["study"].get("threshold_on", "clean"))
+        for run in (old, new)
+    ]
+    if data[0] != data[1]:
+        raise UserError(
+            f"'{old.path}' and '{new.path}' set their thresholds on different data. Run both with "
+            "the same --dev and --threshold-on."
         )
 
 

@@ -64,7 +64,7 @@ def score_file(
             f"{LEAST_SPEAKERS}."
         )
     figures = {
-        **with_interval("eer_pct", trials.eer_pct, support.n_target),
+        **with_interval("eer_pct", trials.eer_pct, support.independent("targets")),
         **with_interval("min_dcf", trials.supported(trials.roc.min_dcf(p_target))),
         **with_interval("min_cllr", trials.supported(min_cllr(trials.scores, trials.bootstrap))),
         "n_target": support.n_target,

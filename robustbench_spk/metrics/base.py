@@ -42,9 +42,7 @@ class Metric:
         return None if values is None else trials.supported(values)
 
     def n_trials(self, trials: ScoredTrials) -> int | None:
-        if self.rate_of is None:
-            return None
-        return trials.support.n_target if self.rate_of == "targets" else trials.support.n_nontarget
+        return trials.support.independent(self.rate_of) if self.rate_of else None
 
 
 @cache

@@ -38,7 +38,8 @@ class ScoredTrials:
         self.n_failed = int(failed.sum())
         self.support = Support.of(bootstrap.subset(selected))
         failed_impostors = failed & ~bootstrap.target
-        if (selected & ~failed & ~bootstrap.target).any():
+        self._scored_nontargets = int((selected & ~failed & ~bootstrap.target).sum())
+        if self._scored_nontargets:
             self.counted = selected & ~failed_impostors
         else:  # Nothing shows that it rejects any impostor, so they all count as let in.
             self.counted = selected
@@ -90,7 +91,7 @@ class ScoredTrials:
     def threshold_for(self, far_pct: float) -> FarThreshold:
         """The lowest threshold that lets in at most this share of the impostors."""
         values = self.supported(self.roc.threshold_for(far_pct / 100))
-        n_nontarget = int((~self.target).sum()) // self.bootstrap.repeats
+        n_nontarget = self._scored_nontargets // self.bootstrap.repeats
         found = FarThreshold(far_pct, values, n_nontarget)
         return found if found.supported else FarThreshold(far_pct, values * np.nan, n_nontarget)
 

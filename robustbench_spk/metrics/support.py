@@ -9,6 +9,8 @@ from robustbench_spk.metrics.bootstrap import Bootstrap
 
 LEAST_SPEAKERS, LEAST_TRIALS, LEAST_SOURCES = 5, 10, 5
 _NEAR_CHANCE_PCT = 40
+# Errors gather on a few speakers, so more clips of the same ones cannot show a rate to be small.
+_INDEPENDENT_TRIALS_PER_SPEAKER = 3
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,17 @@ class Support:
     def enough(self) -> bool:
         trials = min(self.n_target, self.n_nontarget)
         return self.n_speakers >= LEAST_SPEAKERS and trials >= LEAST_TRIALS
+
+    def independent(self, kind: str) -> int:
+        """How many independent trials the "targets" or the "non-targets" are taken to be worth.
+
+        >>> Support(40, 4000, 16_000).independent("targets")
+        120
+        """
+        if kind == "targets":
+            return min(self.n_target, _INDEPENDENT_TRIALS_PER_SPEAKER * self.n_speakers)
+        pairs = self.n_speakers * (self.n_speakers - 1) // 2
+        return min(self.n_nontarget, _INDEPENDENT_TRIALS_PER_SPEAKER * pairs)
 
 
 def without_resamples(values: Floats) -> Floats:

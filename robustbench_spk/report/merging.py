@@ -101,11 +101,13 @@ class _Merger:
             return True
         if any(self.identities.get(system, value) != value for system, value in own.items()):
             return True
-        return any(
-            self.cells.get((system, conditions.get(condition, condition)), cell).key != cell.key
+        # The scores count too: the key of Python code or a service cannot vouch for every input.
+        pairs = (
+            (self.cells.get((system, conditions.get(condition, condition)), cell), cell)
             for (system, condition), cell in run.cells.items()
             if system in own
         )
+        return any((old.key, old.digest) != (new.key, new.digest) for old, new in pairs)
 
     def _renamed(
         self, folder: RunFolder, table: Table, names: dict[str, dict[str, str]]
@@ -139,13 +141,18 @@ def _identity(run: FinishedRun, entry: dict[str, Any]) -> object:
 
 def merged(runs: Sequence[RunFolder]) -> Results:
     """The runs' tables as one, with verdicts on all their systems by the first run's criteria."""
+    if not runs:
+        raise UserError("Name at least one run folder.")
     merger = _Merger(runs)
     for position in range(len(runs)):
         merger.add(position)
     study = runs[0].info["study"]
     criteria = Criteria(**{f.name: study[f.name] for f in fields(Criteria) if f.name in study})
     if any(criteria.rank_by not in cell.resamples for cell in merger.cells.values()):
-        raise UserError(f"Some systems have no '{criteria.rank_by}' to be ranked by.")
+        raise UserError(
+            f"Some systems have no '{criteria.rank_by}' to be ranked by, as when too few "
+            "non-target trials were scored for the first --far. Raise that, or change --rank-by."
+        )
     frames = merger.frames()
     if len(runs) > 1:
         frames |= _joined_sweeps(frames)

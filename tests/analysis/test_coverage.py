@@ -18,6 +18,7 @@ from robustbench_spk.analysis.resampling import SourceWeights, TrialResampling
 from robustbench_spk.metrics import bootstrap
 from robustbench_spk.metrics.bootstrap import interval
 from robustbench_spk.metrics.scored_trials import ScoredTrials
+from robustbench_spk.metrics.support import Support
 
 SPEAKERS, CLIPS, IMPOSTORS, RECORDINGS = 30, 10, 4, 8
 
@@ -116,12 +117,10 @@ def gate(corpus, new, old, tolerance):
     folder = SimpleNamespace(
         info={"format": 2},
         score_array=lambda system, condition: scores[system],
-        metrics=pd.DataFrame({"system": list(scores), "condition": "x", "n_speakers": SPEAKERS}),
     )
     run = SimpleNamespace(
         folder=folder, order_of=lambda run: slice(None), bootstrap=lambda c: corpus.bootstrap
     )
-    sizes = {"n_target": corpus.target.sum(), "n_nontarget": (~corpus.target).sum()}
     cells = tuple(
         Cell(
             run,
@@ -132,7 +131,7 @@ def gate(corpus, new, old, tolerance):
             basis="",
             pairing="same",
             digest=name,
-            **sizes,
+            support=Support.of(corpus.bootstrap),
         )
         for name in scores
     )

@@ -69,8 +69,9 @@ def test_no_errors_seen_gives_an_upper_bound(corpus):
 
     row = evaluate(data=corpus, model=perfect).metrics.iloc[0]
     assert (row.eer_pct, row.lockout_pct, row.intrusion_pct) == (0, 0, 0)
-    assert (1 - row.lockout_high_pct / 100) ** row.n_target == pytest.approx(0.025)
-    assert (1 - row.intrusion_high_pct / 100) ** row.n_nontarget == pytest.approx(0.025)
+    assert (1 - row.lockout_high_pct / 100) ** (3 * row.n_speakers) == pytest.approx(0.025)
+    pairs = row.n_speakers * (row.n_speakers - 1) / 2
+    assert (1 - row.intrusion_high_pct / 100) ** (3 * pairs) == pytest.approx(0.025)
     assert row.eer_high_pct > 0
 
 

@@ -16,6 +16,7 @@ _SUPPORT = {
 _RATES = {
     "eer_pct": "Empty where the cell has too few speakers or trials",
     "lockout_pct": "At the operating point",
+    "intrusion_pct": "False accepts there",
     "miss_pct": "At the threshold of the clean EER",
     "false_accept_pct": "Likewise",
 }
