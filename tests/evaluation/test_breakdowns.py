@@ -31,7 +31,7 @@ def test_repeats_pool_new_draws_on_the_same_trials(corpus, cli):
     assert list(thrice.table("repeats").eer_pct) == [eer_pct(d) for d in (first, second, third)]
     assert list(thrice.table("conditions").repeats) == [1, 3, 1]
     assert list(thrice.metrics.n_target) == list(once.metrics.n_target)
-    assert "Over 3 draws" in thrice.info["verdicts"]["Weak spots"][0]
+    assert "Over 3 draws" in thrice.info["verdicts"]["Weak spots"][-1]
     export = ["export", thrice.path, "--system", "m", "--condition", "noise:white@15"]
     assert "--repeat 0 to 2" in cli(*export).err
     assert len(cli(*export, "--repeat", 2).out.splitlines()) == len(third)
@@ -76,7 +76,7 @@ def test_a_folder_is_broken_down(corpus, noises):
         assert row.eer_pct == eer_pct(
             trials[drawn[trials.test].str.startswith(row.source).to_numpy()]
         )
-    assert "for 'hum' to" in run.info["verdicts"]["Weak spots"][0]
+    assert "for 'hum' to" in run.info["verdicts"]["Weak spots"][-1]
 
 
 def test_recordings_that_differ_widen_the_interval(corpus, noises, tmp_path, cli):
@@ -123,7 +123,7 @@ def test_mismatch_and_sessions_are_shown_beside_the_pooled_eer(two_devices):
         trials[~trials.target | (enrolled != tested)]
     )
     worst = matrix.loc[matrix.eer_pct.idxmax()]
-    sessions, mismatch = run.info["verdicts"]["Weak spots"]
+    sessions, mismatch, *_ = run.info["verdicts"]["Weak spots"]
     assert "Across recording sessions" in sessions
     assert f"enrolled on '{worst.enrol_value}' and tested on '{worst.test_value}'" in mismatch
 
