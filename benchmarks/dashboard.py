@@ -19,6 +19,10 @@ import robustbench_spk
 NOISES = ("white", "pink", "brown", "fan", "hum", "traffic", "speech-shaped", "impulsive", "talker")
 STRESS = [*(f"noise:{kind}" for kind in NOISES), "reverb:room"]  # 9 x 6 + 5, and clean.
 
+# The view is there, and so is its first figure if it has any.
+USABLE = """() => document.querySelector("main .card")
+    && (!document.querySelector(".plot") || document.querySelector(".main-svg"))"""
+
 
 def spectrum(size: int, samples: np.ndarray) -> np.ndarray:
     frames = samples[: len(samples) // size * size].reshape(-1, size) * np.hanning(size)
@@ -50,12 +54,15 @@ def main() -> None:
     )
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        for view in ("overview", "curves", "compare", "detail", "embeddings", "shifts", "listen"):
+        address = (out / "dashboard.html").as_uri()
+        page.goto(address)
+        for link in page.locator("nav a").evaluate_all("tabs => tabs.map(tab => tab.hash)"):
             page.goto("about:blank")
             started = time.perf_counter()
-            page.goto(f"{(out / 'dashboard.html').as_uri()}#view={view}")
-            page.wait_for_selector("main .card" if view in ("overview", "listen") else ".main-svg")
-            print(f"{view}: usable {time.perf_counter() - started:.1f} s after opening the file")
+            page.goto(address + link)
+            page.wait_for_function(USABLE)
+            seconds = time.perf_counter() - started
+            print(f"{link.removeprefix('#view=')}: usable {seconds:.1f} s after opening the file")
 
 
 if __name__ == "__main__":

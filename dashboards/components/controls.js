@@ -46,6 +46,6 @@ export function slider(label, id, stops, start, onmove) {
     onmove(input.valueAsNumber);
   });
   announce();
-  const text = el("span", {}, `${label}: `, output);
-  return el("div", { class: "controls pinned" }, el("label", { for: id }, text, input));
+  // The stop's name may take a second line, which must not move the slider from under a finger.
+  return el("div", { class: "controls pinned" }, el("label", {}, label, input, output));
 }

@@ -86,7 +86,7 @@ function panelTraces(rows, panel, at, { spread, bars }) {
   });
 }
 
-function curveFigure({ sweep, stops, rows }, panels, scales, bars) {
+function curveFigure({ sweep, stops, rows }, panels, scales, { bars, terms }) {
   const levels = stops.map((stop) => stop.level);
   const span = levels.at(-1) - levels[0];
   const nearest = Math.min(...levels.slice(1).map((level, at) => Math.abs(level - levels[at])));
@@ -118,6 +118,7 @@ function curveFigure({ sweep, stops, rows }, panels, scales, bars) {
   });
   const traces = panels.flatMap((panel, at) => panelTraces(rows, panel, at, { spread, bars }));
   const remarks = [
+    terms,
     bars && "Bars are 95 % intervals. Systems stand a little apart, but share their levels.",
     axisNotes([sweep]),
     bestCaseNote(rows),
@@ -134,8 +135,12 @@ function curveFigure({ sweep, stops, rows }, panels, scales, bars) {
   });
 }
 
-/** `panels` are one or two figure columns, and `find` gives their row for a system and a condition. */
-export function curveFigures(sweeps, systems, panels, find, { log = false, bars = true, withClean = true } = {}) {
+/**
+ * `panels` are one or two figure columns, and `find` gives their row for a system and a condition.
+ * `terms` explains the metrics in a saved figure.
+ */
+export function curveFigures(sweeps, systems, panels, find, options) {
+  const { terms, log = false, bars = true, withClean = true } = options;
   const curves = sweeps.map((sweep) => {
     const stops = stopsOf(sweep, withClean);
     const rows = systems.flatMap(({ system }) =>
@@ -145,5 +150,5 @@ export function curveFigures(sweeps, systems, panels, find, { log = false, bars 
   });
   const every = curves.flatMap((curve) => curve.rows);
   const scales = panels.map((panel) => scaleOf(panel, every, log));
-  return curves.map((curve) => curveFigure(curve, panels, scales, bars));
+  return curves.map((curve) => curveFigure(curve, panels, scales, { bars, terms }));
 }

@@ -104,7 +104,10 @@ export function figure(title, data, layout, options) {
 function draw(holder) {
   const { traces, layout } = plots.get(holder);
   const config = { responsive: true, displayModeBar: false };
-  return Plotly.newPlot(holder, traces, themed(layout, document.documentElement.dataset.theme), config);
+  const { dataset, classList } = document.documentElement;
+  const drawn = themed(layout, dataset.theme);
+  if (classList.contains("printing")) drawn.font.size = 9;
+  return Plotly.newPlot(holder, traces, drawn, config);
 }
 
 /** One figure at a time, so that the page answers while a long view is still being drawn. */

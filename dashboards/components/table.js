@@ -25,7 +25,11 @@ function tableRow(columns, row) {
     if (at === 0) return el("th", { scope: "row" }, content);
     return el(
       "td",
-      { class: column.number && "number", style: column.shade?.(row), "data-label": column.label },
+      {
+        class: column.number ? "number" : column.text(row).length > 40 && "long",
+        style: column.shade?.(row),
+        "data-label": column.label,
+      },
       content,
     );
   });
@@ -35,10 +39,11 @@ function tableRow(columns, row) {
 /**
  * A card with a table; nothing if there are no rows. Columns without any value are left out, except
  * in a `heat` map. The first `names` columns say what a row is. A `warning` stands out above the
- * table, and goes into saved files with the `caption`.
+ * table, and goes into saved files with the `caption`. A `dense` table is narrow enough to keep its
+ * rows on a phone.
  */
 export function table(title, allColumns, rows, options = {}) {
-  const { caption, warning, context = {}, heat, names = 1, heading = headingOf(title, context) } = options;
+  const { caption, warning, context = {}, heat, dense, names = 1, heading = headingOf(title, context) } = options;
   if (!rows.length) return null;
   const filled = (column) => rows.some((row) => (column.value(row) ?? "") !== "");
   const columns = present(allColumns).filter((column) => heat || filled(column));
@@ -68,7 +73,12 @@ export function table(title, allColumns, rows, options = {}) {
     saveText(heading, extension, write(content));
   };
   const saves = { CSV: saver("csv", asCsv), Markdown: saver("md", asMarkdown), LaTeX: saver("tex", asLatex) };
-  const element = el("table", { class: heat ? "heat" : "list" }, el("thead", {}, el("tr", {}, headings)), body);
+  const element = el(
+    "table",
+    { class: heat ? "heat" : dense ? "dense" : "list" },
+    el("thead", {}, el("tr", {}, headings)),
+    body,
+  );
   const hint =
     heat &&
     columns.length > 3 &&

@@ -21,22 +21,34 @@ const COMMANDS = {
   "→": "$\\rightarrow$",
   "↓": "$\\downarrow$",
   "…": "\\ldots{}",
+  "−": "$-$",
+  "\u00a0": "~",
 };
 
+/** An interval becomes one word, and a number's hyphen a minus sign. */
+function typeset(text) {
+  const spaced = text.replace(/\s+/g, " ").replace(/(?<=^|[ (])-(?=\d)/g, "−");
+  return spaced.replace(/\((−?[\d.]+) to (−?[\d.]+)\)/g, "($1\u00a0to\u00a0$2)");
+}
+
 /** A word too long for its column, such as a clip's id, may break after any letter. */
+const breaksAnywhere = (word) => word.length > LONGEST_WORD && !word.includes("\u00a0");
+
 function escaped(text) {
   const letter = (mark) => COMMANDS[mark] ?? (/[&%$#_{}]/.test(mark) ? `\\${mark}` : mark);
-  const word = (letters) => [...letters].map(letter).join(letters.length > LONGEST_WORD ? "\\hspace{0pt}" : "");
-  return text.split(/\s+/).map(word).join(" ");
+  const word = (letters) => [...letters].map(letter).join(breaksAnywhere(letters) ? "\\hspace{0pt}" : "");
+  return text.split(" ").map(word).join(" ");
 }
 
 /** A column's texts from its heading down, and the least and the best width for them. */
 function measured(column, rows) {
-  const texts = [column.label, ...rows.map(column.text)];
-  const longest = (parts) => parts.reduce((most, part) => Math.max(most, part.length), 0);
-  const word = Math.min(LONGEST_WORD, longest(texts.flatMap((text) => text.split(/\s+/))));
-  const best = Math.max(word + 2, Math.min(36, longest(texts.slice(1))));
-  return { texts, number: column.number, best, least: Math.max(word + 2, Math.min(best, column.number ? 13 : 16)) };
+  const texts = [column.label, ...rows.map(column.text)].map(typeset);
+  const longest = (sizes) => sizes.reduce((most, size) => Math.max(most, size), 0);
+  // Letters may be wider than the digits by which the page is measured; an interval's are not.
+  const room = (word) => (word.includes("\u00a0") ? word.length : Math.min(word.length, LONGEST_WORD) + 2);
+  const word = longest(texts.flatMap((text) => text.split(" ")).map(room));
+  const best = Math.max(word, Math.min(36, longest(texts.slice(1).map((text) => text.length))));
+  return { texts, number: column.number, best, least: Math.max(word, Math.min(best, column.number ? 13 : 16)) };
 }
 
 const total = (columns, width) => columns.reduce((sum, column) => sum + column[width] + PADDING, 0);
@@ -104,7 +116,7 @@ export function asLatex({ columns, rows, heading, footnote, names }) {
   const float = (body, at) => [
     "\\begin{table*}",
     "\\centering\\footnotesize\\setlength{\\tabcolsep}{3pt}",
-    `\\caption{${escaped(at ? `${heading}, continued.` : `${heading}. ${footnote}`)}}`,
+    `\\caption{${escaped(typeset(at ? `${heading}, continued.` : `${heading}. ${footnote}`))}}`,
     body,
     "\\end{table*}",
     // LaTeX can hold back only so many floats.

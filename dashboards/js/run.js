@@ -78,6 +78,10 @@ export const kindOf = (name) => (sweepNamed(curves.get(name)) ? curves.get(name)
 
 export const METRICS = new Map(Object.entries(DATA.metrics));
 
+// The declaration cannot know the rate that this study asked for.
+if (METRICS.has("lockout_pct"))
+  METRICS.get("lockout_pct").definition += `, here ${rowsOf("operating_points")[0].far_pct} %`;
+
 /** Where the run has no operating point, the misses at the threshold of the clean EER stand in. */
 export const LOCKOUT = METRICS.has("lockout_pct") ? "lockout_pct" : "miss_pct";
 export const INTRUSION = METRICS.has("lockout_pct") ? "intrusion_pct" : "false_accept_pct";

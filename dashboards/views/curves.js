@@ -69,14 +69,14 @@ export const curves = {
         style.log && "A log scale cannot show zero; each figure's table has every value.",
       ),
       sweeps.length > 0 && systemKey(systems),
-      grid(curveFigures(sweeps, systems, panels, find, style)),
+      grid(curveFigures(sweeps, systems, panels, find, { ...style, terms })),
       crossedSweeps(sweeps, systems),
       single.length > 1 &&
         dotFigure("Single conditions", rows, {
           by: conditionColumn(),
           series: systemColumn(),
           panels,
-          context: { Metric: panels[0].label },
+          heading: `${panels[0].label} under single conditions`,
           caption: bestCaseNote(systems),
         }),
       breakingPoints(sweeps),

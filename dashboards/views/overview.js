@@ -89,7 +89,7 @@ function picture(systems, conditions) {
     );
   return stack(
     systemKey(systems),
-    grid(curveFigures(drawn, systems, rateColumns(), metricsOf)),
+    grid(curveFigures(drawn, systems, rateColumns(), metricsOf, { terms })),
     more,
     note(terms, axisNotes(drawn)),
   );
@@ -98,17 +98,17 @@ function picture(systems, conditions) {
 function lockoutTable() {
   const rows = filtered(rowsOf("leaderboard")).map(({ system }) => {
     const own = where(rowsOf("metrics"), { system }).filter((row) => !conditionNamed(row.condition).selection);
-    const point = where(rowsOf("operating_points"), { system, condition: "clean" })[0];
+    const [first] = where(rowsOf("operating_points"), { system, condition: "clean" });
     const clean = metricsOf(system, "clean");
-    const threshold = LOCKOUT === "lockout_pct" ? point?.threshold : clean.threshold;
-    return { system, point, threshold, clean, worst: largest(own, LOCKOUT), laxest: largest(own, INTRUSION) };
+    const threshold = LOCKOUT === "lockout_pct" ? first?.threshold : clean.threshold;
+    return { system, threshold, clean, worst: largest(own, LOCKOUT), laxest: largest(own, INTRUSION) };
   });
   const at = (label, key, part) =>
     figureColumn(label, key, {
       find: (row) => row[part],
       remark: part === "clean" ? undefined : (row) => conditionLabel(row[part].condition),
     });
-  const point = rows.find((row) => row.point)?.point;
+  const [point] = rowsOf("operating_points");
   const purpose =
     LOCKOUT === "lockout_pct"
       ? `set for ${point.far_pct} % false accepts`

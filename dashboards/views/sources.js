@@ -13,7 +13,7 @@ import { conditionLabel, explained, LOCKOUT, systemLabel } from "../js/run.js";
 
 const MOST_DRAWN = 25;
 
-function sourceCard(step, parts, { system, condition }) {
+function sourceCard(title, parts, { system, condition }) {
   const pooled = { ...cell("metrics", system, condition), source: "(all, pooled)", pooled: true };
   const rows = [pooled, ...[...parts].sort((a, b) => (b.eer_pct ?? -1) - (a.eer_pct ?? -1))];
   const rated = rows.filter((row) => row.eer_pct != null);
@@ -22,11 +22,11 @@ function sourceCard(step, parts, { system, condition }) {
   const context = { System: systemLabel(system), Condition: conditionLabel(condition) };
   const unrated = rows.length - rated.length;
   const caption = [
-    "A source is a subfolder, or else a recording. Each was drawn for other clips, so part of the spread is due to the clips.",
+    "A source is a subfolder, or else a recording. Sources were drawn for different clips, so part of the spread is due to the clips.",
     unrated ? `${unrated} of ${parts.length} have too few speakers or trials for a rate.` : "",
     rated.length > MOST_DRAWN + 1 ? `The ${MOST_DRAWN} hardest are drawn, and the table has all.` : "",
   ].join(" ");
-  const title = `Sources of ${step}`;
+
   if (rated.length < 2) return table(title, columns, rows, { context, caption });
   const style = (row) => ({ color: row.pooled ? GREY : colour(0) });
   const series = { ...textColumn("Kind", (row) => (row.pooled ? "all trials" : "one source")), style };
@@ -64,11 +64,12 @@ export const sources = {
     const own = filtered(where(rowsOf("sources"), { system: system.value }));
     const condition = conditionChoice(own);
     const place = { system: system.value, condition: condition.value };
+    const steps = [...groupBy(where(own, place), "step")];
     return [
       controls(system.input, condition.input),
       note(explained("eer_pct", LOCKOUT)),
       cutNotice("sources"),
-      [...groupBy(where(own, place), "step")].map(([step, parts]) => sourceCard(step, parts, place)),
+      steps.map(([step, parts]) => sourceCard(steps.length > 1 ? `By source of ${step}` : "By source", parts, place)),
       repeatFigure(system.value),
     ];
   },

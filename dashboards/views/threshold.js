@@ -33,6 +33,7 @@ function errorsAt(system, stops, at) {
     countColumn("False accepts", "false_accepts"),
   ];
   return table("Errors at this threshold", columns, rows, {
+    dense: true,
     context: { System: systemLabel(system), Threshold: stops[at].threshold },
     caption:
       "Scores at or above the threshold are accepted. These are counts on the test trials and have no interval: " +

@@ -83,7 +83,7 @@ def chromium():
     if not (program := next(found, None)):
         pytest.skip("needs Chromium on PATH")
     with api.sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
+        browser = playwright.chromium.launch(executable_path=program, args=["--disable-gpu"])
         yield browser
         browser.close()
 

@@ -69,7 +69,7 @@ def test_sources_mismatch_and_draws(reader, broken_down):
     stored = (
         run.table("sources").query("system == 'toy+plda'").sort_values("eer_pct", ascending=False)
     )
-    plot = reader.plot(f"Sources of {stored.step.iloc[0]}")
+    plot = reader.plot("By source")
     assert plot["layout"]["yaxis"]["ticktext"] == ["(all, pooled)", *stored.source]
     assert plot["data"][1]["x"] == pytest.approx(list(stored.eer_pct), rel=1e-4)
     draws = run.table("repeats").query("system == 'toy+plda' and repeat == 1")

@@ -76,7 +76,7 @@ def test_no_figure_of_a_list_lies_off_a_phone(phone, run):
     page = phone.open(run.path, theme="dark").page
     hidden = "cells => cells.filter(c => c.getBoundingClientRect().right > innerWidth).length"
     for view in phone.tour():
-        assert page.locator(".list td").evaluate_all(hidden) == 0, view
+        assert page.locator("table:not(.heat) td").evaluate_all(hidden) == 0, view
     heat = phone.open(run.path).card(CELLS)
     name = heat.locator("tbody th").first
     left = name.bounding_box()["x"]
