@@ -22,7 +22,11 @@ function described(point) {
     return `not by ${level(hardest)}, where it is ${fixed(rate[0], digits)} % ${range(rate[1], rate[2], digits)}`;
   }
   const digits = Math.max(Math.abs(mildest), Math.abs(hardest)) < 5 ? 2 : 1;
-  return `at ${level(fixed(point.level, digits))} ${range(point.level_low, point.level_high, digits)}`;
+  const unbounded = point.level_low == null && point.level_high == null && point.at_hardest_low_pct != null;
+  const interval = unbounded
+    ? "(its interval spans all tested levels)"
+    : range(point.level_low, point.level_high, digits);
+  return `at ${level(fixed(point.level, digits))} ${interval}`;
 }
 
 /** For sorting only: a point that was not crossed lies just outside the tested levels. */

@@ -39,9 +39,15 @@ export function systemLabel(name) {
 }
 
 /** What a system adds to its baseline, such as "i-MAP". */
-export function treatmentLabel({ label, baseline }) {
+function treatmentLabel({ label, baseline }) {
   const before = systems.get(baseline).label;
   return label.startsWith(before) ? label.slice(before.length).replace(/^[,+ ]+/, "") : label;
+}
+
+/** The plain name of a denoiser or an enhancer, from its part of a system's name. */
+export function stageLabel(name) {
+  const system = SYSTEMS.find((each) => each.system === `${each.baseline}+${name}`);
+  return system ? treatmentLabel(system) : name;
 }
 
 export function bestCaseNote(rows) {

@@ -105,6 +105,7 @@ function cards(system, systems, condition, ladder) {
   const context = { System: systemLabel(system), Condition: conditionLabel(condition) };
   const failures = where(rowsOf("failures"), {
     model: systemNamed(system).model,
+    enhancer: systemNamed(system).enhancer,
     condition: conditionNamed(condition).audio,
     data: "test",
   });
@@ -113,7 +114,7 @@ function cards(system, systems, condition, ladder) {
     metricsTable(cell("metrics", system, condition), context),
     worstSpeakers(system, condition, context),
     worstTrials(system, condition, context),
-    table("Clips on which the model failed", [textColumn("Clip", "id"), textColumn("Reason", "reason")], failures, {
+    table("Clips on which the system failed", [textColumn("Clip", "id"), textColumn("Reason", "reason")], failures, {
       context,
       caption: "A failed target trial is a miss, and a failed non-target trial is left out. All are in failures.csv.",
     }),

@@ -8,7 +8,7 @@ import { distinct, groupBy, has, rowsOf, where } from "../js/data.js";
 import { el, grid, note, notice } from "../js/dom.js";
 import { filtered } from "../js/filters.js";
 import { colour, GREY, marker, swatch } from "../js/look.js";
-import { conditionLabel, conditionNamed, kindOf, modelLabel, RUN, SYSTEMS, treatmentLabel } from "../js/run.js";
+import { conditionLabel, conditionNamed, kindOf, modelLabel, RUN, stageLabel } from "../js/run.js";
 import { fragment, go, isOn } from "../js/state.js";
 
 const KINDS = new Map([
@@ -21,19 +21,15 @@ const CENTRE = { name: "The clip whose neighbours these are", color: GREY, symbo
 /** A picture's `view` is its kind, and a number where a model has several of that kind. */
 const kindOfPicture = (point) => point.view.split(" ")[0];
 
+/** The tables list enhancers among the denoisers. */
 const allDenoisers = () => distinct(rowsOf("projections"), "denoiser").filter((name) => name !== "none");
-
-function denoiserLabel(name) {
-  const system = SYSTEMS.find((each) => each.system === `${each.baseline}+${name}`);
-  return system ? treatmentLabel(system) : name;
-}
 
 /** The version of a clip that a point is. Its style is the same under every filter. */
 function versionOf({ condition, denoiser }) {
   if (condition === "clean") return { name: "clean", color: colour(0), symbol: "circle" };
   if (denoiser === "none") return { name: "degraded", color: colour(1), symbol: "x" };
   const at = allDenoisers().indexOf(denoiser);
-  return { name: `after ${denoiserLabel(denoiser)}`, color: colour(2 + at), symbol: `${marker(2 + at)}-open` };
+  return { name: `after ${stageLabel(denoiser)}`, color: colour(2 + at), symbol: `${marker(2 + at)}-open` };
 }
 
 /** A line from each clean point to its degraded one, and on to the denoised ones. */
@@ -151,7 +147,7 @@ function separability(offered) {
   const columns = [
     textColumn("Model", (row) => modelLabel(row.model)),
     conditionColumn(),
-    textColumn("Denoiser", (row) => denoiserLabel(row.denoiser)),
+    textColumn("Treatment", (row) => stageLabel(row.denoiser)),
     figureColumn("Neighbours of the same kind (%)", "separability_pct"),
   ];
   return table("How separable is clean from degraded?", columns, rows, {
@@ -177,7 +173,7 @@ export const embeddings = {
 
     const denoisers = allDenoisers().filter(offered);
     const extra = [...(denoisers.length > 1 ? [ALL] : []), "none"];
-    const denoiser = choice("Denoiser", "denoiser", [...denoisers, ...extra], { name: denoiserLabel });
+    const denoiser = choice("Treatment", "denoiser", [...denoisers, ...extra], { name: stageLabel });
     const wanted = (point) =>
       ["clean", condition.value].includes(point.condition) &&
       offered(point.denoiser) &&

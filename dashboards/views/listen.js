@@ -1,11 +1,15 @@
-// One clip under each condition, to hear and to see.
+// One clip under each condition and enhancer, to hear and to see.
 
 import { card } from "../components/card.js";
-import { has, rowsOf } from "../js/data.js";
+import { distinct, has, rowsOf } from "../js/data.js";
 import { el, note } from "../js/dom.js";
 import { filtered } from "../js/filters.js";
 import { capitalised } from "../js/format.js";
-import { conditionLabel, conditionNamed, RUN } from "../js/run.js";
+import { conditionLabel, conditionNamed, RUN, stageLabel } from "../js/run.js";
+
+function soundLabel({ condition, enhancer }) {
+  return conditionLabel(condition) + (enhancer === "none" ? "" : `, after ${stageLabel(enhancer)}`);
+}
 
 function spectrogramCanvas(row) {
   const levels = Uint8Array.from(atob(row.spectrogram), (byte) => byte.charCodeAt(0));
@@ -14,7 +18,7 @@ function spectrogramCanvas(row) {
     width,
     height,
     role: "img",
-    "aria-label": `Spectrogram under ${conditionLabel(row.condition)}`,
+    "aria-label": `Spectrogram under ${soundLabel(row)}`,
   });
   const image = new ImageData(width, height);
   levels.forEach((level, at) => {
@@ -33,21 +37,22 @@ function spectrogramCanvas(row) {
 export const listen = {
   title: "Listen",
   available: has("listen"),
-  render() {
-    const rows = filtered(rowsOf("listen"));
+  render(systems) {
+    const enhancers = ["none", ...distinct(systems, "enhancer")];
+    const rows = filtered(rowsOf("listen")).filter((row) => enhancers.includes(row.enhancer));
     const onplay = (event) => {
       for (const other of document.querySelectorAll("audio")) if (other !== event.target) other.pause();
     };
     const sound = (row) =>
       card(
-        capitalised(conditionLabel(row.condition)),
+        capitalised(soundLabel(row)),
         {},
         spectrogramCanvas(row),
         el("audio", {
           controls: true,
           onplay,
           src: `data:audio/mpeg;base64,${row.mp3}`,
-          "aria-label": `Play ${conditionLabel(row.condition)}`,
+          "aria-label": `Play ${soundLabel(row)}`,
         }),
         note(conditionNamed(row.condition)?.note),
       );

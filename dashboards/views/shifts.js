@@ -16,7 +16,7 @@ import { cell, distinct, groupBy, has, rowsOf, where } from "../js/data.js";
 import { note, present } from "../js/dom.js";
 import { filtered } from "../js/filters.js";
 import { colour, marker } from "../js/look.js";
-import { bestCaseNote, CONDITIONS, conditionLabel, explained, LOCKOUT, systemLabel } from "../js/run.js";
+import { bestCaseNote, CONDITIONS, conditionLabel, explained, INTRUSION, LOCKOUT, systemLabel } from "../js/run.js";
 
 const MOST_GROUPS_DRAWN = 8;
 
@@ -81,7 +81,9 @@ function groupCards(system) {
     .map(([name]) => name);
   const style = (row) => ({ color: colour(drawn.indexOf(row.group)), symbol: marker(drawn.indexOf(row.group)) });
   const group = { ...textColumn("Group", "group"), style };
-  const rates = [...new Set(["eer_pct", LOCKOUT, "miss_pct", "false_accept_pct"])].map((key) => metricColumn(key));
+  const rates = [...new Set(["eer_pct", LOCKOUT, INTRUSION, "miss_pct", "false_accept_pct"])].map((key) =>
+    metricColumn(key),
+  );
   const picture = dotFigure(
     `Whom stress hurts, by ${column.value}`,
     rows.filter((row) => drawn.includes(row.group)),

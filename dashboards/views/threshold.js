@@ -82,7 +82,7 @@ function operatingPoints(system) {
     return table(`Operating point for ${rate} % false accepts`, columns, rows, {
       context: { System: systemLabel(system), Threshold: value },
       caption:
-        `The threshold is ${value} (${interval}), from ${on === "all" ? "all conditions" : conditionLabel(on)} of the ${from}. ` +
+        `To six digits, the threshold is ${value} (${interval}), from ${on === "all" ? "all conditions" : conditionLabel(on)} of the ${from}. ` +
         "The intervals include its uncertainty. Tuned again means set anew on that condition's own trials.",
     });
   });

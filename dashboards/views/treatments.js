@@ -96,6 +96,8 @@ function byCondition(system) {
     measured("Distance after", "distance_after", 1),
     measured("Cost on clean audio (points of EER)", "clean_cost_pct", 2),
   ];
+  const enhanced = rows.filter((row) => cell("metrics", system, row.condition).si_sdr_after_db != null);
+  const quality = ["before", "after", "gain"].map((word) => measured(`SI-SDR ${word} (dB)`, `si_sdr_${word}_db`, 1));
   return [
     dotFigure("Change under each condition", rows, {
       by: conditionColumn(),
@@ -103,6 +105,11 @@ function byCondition(system) {
       columns: [conditionColumn(), KEYS.map(effectColumns)],
       context,
       caption: "Below zero is a gain. The intervals hold for all conditions at once.",
+    }),
+    table("What the enhancer does to the audio", [conditionColumn(), quality], enhanced, {
+      context: { System: systemLabel(system) },
+      caption:
+        "SI-SDR is the level of the clean clip over that of all else in the audio. A gain in it need not lower the errors.",
     }),
     table("Distance to the clean embedding", denoising, denoised, {
       context: { System: systemLabel(system) },

@@ -228,7 +228,7 @@ def test_of_tied_speakers_the_lowest_scoring_come_first(reader, run):
 def test_failures_folds_and_scenarios(reader, run, labels):
     failing = run.metrics.system.iloc[-1]
     reader.open(run.path, view="detail", system=failing, condition="clean")
-    (failure,) = reader.rows("Clips on which the model failed")
+    (failure,) = reader.rows("Clips on which the system failed")
     assert failure["Clip"] == "3-0"
     assert "'…/conftest.py' <img src=x>" in failure["Reason"]
 

@@ -141,6 +141,34 @@ def test_a_plug_in_s_metric_and_stage_appear_by_declaration(reader, corpus, tmp_
     assert verdict == "toy, lift is better"
 
 
+def smooth(samples):
+    if np.array_equal(samples, toys.voice(3, 0)):
+        raise ValueError("too rough")
+    return np.convolve(samples, [0.25, 0.5, 0.25], "same")
+
+
+def test_an_enhancer_has_its_own_sounds_failures_and_quality(reader, tmp_path):
+    data, title = toys.write_corpus(tmp_path, range(6), clips=3), "Clips on which the system failed"
+    run = evaluate(
+        data=data, model=toys.coarse, enhance=smooth, stress="noise:white@5", listen=True
+    )
+    assert "treatments" in list(reader.open(run.path).tour())
+    rows = reader.open(run.path, view="treatments").rows("What the enhancer does to the audio")
+    assert run.metrics.si_sdr_gain_db.iloc[-1] == first_number(rows[-1]["SI-SDR gain (dB)"])
+    sounds = reader.open(run.path, view="listen").titles()
+    assert sounds[-2:] == ["White noise, 5 dB", "White noise, 5 dB, after smooth"]
+    plain, enhanced = run.metrics.system.unique()
+    assert (
+        title not in reader.open(run.path, view="detail", system=plain, condition="clean").titles()
+    )
+    (failure,) = reader.open(run.path, view="detail", system=enhanced, condition="clean").rows(
+        title
+    )
+    assert "too rough" in failure["Reason"]
+    clouds = reader.open(run.path, view="embeddings").plot("t-SNE of coarse")["data"]
+    assert [cloud["name"] for cloud in clouds] == ["clean", "degraded", "after smooth"]
+
+
 def test_the_printed_command_repeats_the_run(reader, cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     toys.write_corpus(tmp_path / "my data", range(6))
