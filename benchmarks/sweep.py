@@ -68,7 +68,9 @@ def glue_pass(paths: list[Path], model: Extractor, transform: Callable | None) -
         samples = transform(samples, rate) if transform else samples
         waveform = torch.tensor(samples)[None].float() * 32768
         with torch.inference_mode():
-            vectors.append(model(kaldi.fbank(waveform, num_mel_bins=64, dither=0)[None]))
+            vectors.append(
+                model(kaldi.fbank(waveform, num_mel_bins=64, high_freq=7600, dither=0)[None])
+            )
     return torch.nn.functional.normalize(torch.cat(vectors)).numpy()
 
 

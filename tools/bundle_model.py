@@ -9,9 +9,9 @@ from pathlib import Path
 
 from robustbench_spk.core.files import bundled
 from robustbench_spk.core.store import Store
+from robustbench_spk.data.corpora import load_corpus
 from robustbench_spk.frontends.model_folder import DESCRIPTION, WEIGHTS, read_description
 from robustbench_spk.frontends.training_record import packed, speaker_in_session
-from robustbench_spk.study import datasets
 
 CARD = {
     "training_data": "7.7 h of speech, 2,489 speakers: LibriSpeech train-clean-100 (Panayotov et "
@@ -25,7 +25,7 @@ CARD = {
 
 def bundle(trained: Path, corpus: str) -> None:
     description = read_description(trained)
-    clips = datasets.load(corpus, Store.at(None), False).corpus.clips
+    clips = load_corpus(Path(corpus), Store.at(None).folder).clips
     # Everyone's corpus meets this model, and a label such as `103` alone would match by chance.
     speakers = packed(speaker_in_session(clip) for clip in clips if clip.label("session"))
     changes = {

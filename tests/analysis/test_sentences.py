@@ -62,13 +62,10 @@ def test_a_report_keeps_a_run_in_which_the_same_code_failed(corpus, tmp_path):
     down = []
 
     def service(samples):
-        if (
-            down
-            and len(samples) == toys.RATE
-            and samples.tobytes() not in CLIPS
-            and samples[99] > 0
-        ):
-            raise ConnectionError("down")
+        """It fails on one degraded clip only, so that probe signals cannot tell."""
+        alike = len(samples) == toys.RATE and np.corrcoef(samples, toys.voice(11, 5))[0, 1] > 0.9
+        if down and alike and samples.tobytes() not in CLIPS:
+            raise ValueError("no voice found")
         return toys.spectrum(samples)
 
     settings = {"data": corpus, "model": {"m": service}, "stress": "noise:white@20"}
