@@ -25,7 +25,6 @@ import {
   bestCaseNote,
   CONDITIONS,
   conditionLabel,
-  conditionNamed,
   explained,
   INTRUSION,
   LOCKOUT,
@@ -97,7 +96,7 @@ function picture(systems, conditions) {
 
 function lockoutTable() {
   const rows = filtered(rowsOf("leaderboard")).map(({ system }) => {
-    const own = where(rowsOf("metrics"), { system }).filter((row) => !conditionNamed(row.condition).selection);
+    const own = where(rowsOf("metrics"), { system });
     const [first] = where(rowsOf("operating_points"), { system, condition: "clean" });
     const clean = metricsOf(system, "clean");
     const threshold = LOCKOUT === "lockout_pct" ? first?.threshold : clean.threshold;

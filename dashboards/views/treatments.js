@@ -59,7 +59,7 @@ function effectColumns(key) {
 }
 
 function intrusionColumn() {
-  const find = ({ system }) => largest(where(rowsOf("metrics"), { system, selection: "" }), INTRUSION);
+  const find = ({ system }) => largest(where(rowsOf("metrics"), { system }), INTRUSION);
   return figureColumn("Impostors let in at worst (%)", INTRUSION, { find });
 }
 

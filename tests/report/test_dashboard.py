@@ -66,6 +66,12 @@ def test_the_first_screen_has_the_answer_and_the_curves(reader, run):
     assert "noise:white" not in page.inner_text("main")
 
 
+def test_the_lockout_table_agrees_with_the_answer(reader, run):
+    row = reader.open(run.path).rows("Lock-out at a fixed threshold")[0]
+    (sentence,) = (text for text in run.info["verdicts"]["Overall"] if "turns away" in text)
+    assert numbers(" ".join(list(row.values())[2:])) == shown(*numbers(sentence))
+
+
 def test_every_cell_has_the_eer_and_the_lockout(reader, run, labels):
     rows = reader.open(run.path).rows("Every system under every condition")
     cells = {row["Condition"]: row for row in rows}
