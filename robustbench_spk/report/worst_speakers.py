@@ -24,7 +24,7 @@ def _mean_target_scores(cell: Cell, n_speakers: int) -> Floats:
         scored
     ]
     sums = np.bincount(speaker, scores[scored], minlength=n_speakers)
-    return ratio(sums, np.bincount(speaker, minlength=n_speakers))
+    return ratio(sums.astype(float), np.bincount(speaker, minlength=n_speakers).astype(float))
 
 
 def worst_speakers(speakers: pd.DataFrame, cells: Mapping[tuple[str, str], Cell]) -> pd.DataFrame:
