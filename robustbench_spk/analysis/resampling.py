@@ -50,9 +50,9 @@ class SourceWeights:
         if not steps:
             return None
         row, combinations = pd.MultiIndex.from_arrays([names for *_, names in steps]).factorize()
-        weights = np.ones((len(combinations), 1), dtype=np.float32)
+        weights: Floats = np.ones((len(combinations), 1), dtype=np.float32)
         for place, (step, column, _) in enumerate(steps):
-            drawn = [combination[place] for combination in combinations]
+            drawn = list(combinations.get_level_values(place))
             weights = weights * _mean_counts(drawn, step.partition(":")[0], column)
         return cls(pd.Series(row, steps[0][2].index), weights)
 
