@@ -27,6 +27,7 @@ class Results:
     verdicts: Frames
     models: dict[str, Any]
     criteria: Criteria
+    cells: dict[tuple[str, str], Cell]
 
 
 def shared_conditions(first: RunFolder, other: RunFolder) -> dict[str, str]:
@@ -157,7 +158,7 @@ def merged(runs: Sequence[RunFolder]) -> Results:
     if len(runs) > 1:
         frames |= _joined_sweeps(frames)
     verdicts = Judge(frames, merger.cells, criteria).verdicts()
-    return Results(runs, frames | verdicts, verdicts, merger.models, criteria)
+    return Results(runs, frames | verdicts, verdicts, merger.models, criteria, merger.cells)
 
 
 def _joined_sweeps(frames: Frames) -> Frames:

@@ -11,12 +11,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from robustbench_spk.analysis.finished import Cell
 from robustbench_spk.analysis.sentences import sentences
 from robustbench_spk.analysis.weak_spots import worst_points
 from robustbench_spk.analysis.wording import Subjects
 from robustbench_spk.metrics.base import declared_metrics
-from robustbench_spk.report.merging import Results, _Merger
+from robustbench_spk.report.merging import Results
 from robustbench_spk.report.threshold_counts import threshold_tables
 from robustbench_spk.report.worst_speakers import confused_pairs, worst_speakers
 from robustbench_spk.results import tables
@@ -81,18 +80,10 @@ def _with_worst(points: pd.DataFrame, run: Subjects) -> pd.DataFrame:
     )
 
 
-def _cells(results: Results) -> dict[tuple[str, str], Cell]:
-    """The stored scores, under the names that the page gives them."""
-    merger = _Merger(results.runs)
-    for position in range(len(results.runs)):
-        merger.add(position)
-    return merger.cells
-
-
 def _page_tables(results: Results) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """The tables that the page shows, by name, and the names of those that were cut to size."""
     frames = {table: frame for table, frame in results.frames.items() if table.on_page}
-    cells = _cells(results)
+    cells = results.cells
     derived = threshold_tables(cells)
     derived["worst_speakers"] = worst_speakers(frames.pop(tables.SPEAKERS), cells)
     details = frames[tables.DETAILS]
