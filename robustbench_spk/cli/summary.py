@@ -20,6 +20,9 @@ def print_summary(run: "Run") -> None:
             print(f"\n{topic}")
         for sentence in sentences:
             print_paragraph(sentence, "  - ")
+    for name, about in run.info["enhancers"].items():
+        delay = f"; its delay of {about['delay_ms']:g} ms was removed" if about["delay_ms"] else ""
+        print(f"\n{name} ran at {about['times_real_time']:,.0f} times real time on a core{delay}.")
     print(f"\nTable:     {run.path / 'metrics.csv'}\nDashboard: {run.path / 'dashboard.html'}")
 
 
