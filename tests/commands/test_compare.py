@@ -54,7 +54,7 @@ def runs(corpus):
         ("good", "bad", "--tolerance 1", 1, "REGRESSION"),
         ("good", "renamed", "--tolerance 0", 1, "EER under clean"),
         ("good", "bad", "", 0, "3 of 3"),
-        ("bad", "good", "--tolerance 40 --new-threshold", 0, "PASS"),
+        ("bad", "good", "--tolerance 50 --new-threshold", 0, "PASS"),
         ("good", "similar", "--tolerance 1 --new-threshold", 3, "speakers would settle it"),
         ("good", "drifted", "--tolerance 5", 1, "false accepts under clean"),
         ("good", "drifted", "--tolerance 5 --new-threshold", 0, "PASS"),

@@ -70,7 +70,7 @@ def test_a_failed_download_or_a_missing_extra_gets_a_remedy(name, monkeypatch):
 
     monkeypatch.setattr("huggingface_hub.snapshot_download", offline)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     with pytest.raises(UserError, match=r"hf download|pip install"):
         build_model(name, name)
 
