@@ -73,7 +73,19 @@ def bad_line(path: Path, number: int, line: str, kind: ValueKind) -> UserError:
 
 def find_layout(path: Path, sample: Lines, kind: ValueKind) -> Layout:
     """From a header, or else from what the columns of the sample hold."""
-    return _from_header(sample, kind) or _from_values(path, sample, kind)
+    if layout := _from_header(sample, kind):
+        return layout
+    # Beside named scores, a column that only looks like labels may hold the system's decisions.
+    scores = {"enrol": _ENROL, "test": _TEST, "score": ()}
+    for _, line in sample[:20]:
+        headers = (canonical(split_line(line, mark), scores) for mark in (*SEPARATORS, " "))
+        if any(set(scores) <= set(header) for header in headers):
+            name = kind.columns[0]
+            raise UserError(
+                f"The header of '{path}' names no column '{name}'. If one holds the true {name}s, "
+                "give it that name. Otherwise give a trial list with --trials."
+            )
+    return _from_values(path, sample, kind)
 
 
 def _from_header(sample: Lines, kind: ValueKind) -> Layout | None:
@@ -111,8 +123,10 @@ def _from_values(path: Path, sample: Lines, kind: ValueKind) -> Layout:
     # more lines, since a line with a damaged score still has its label.
     for looks_other in (_are_whole, _are_labels) if width > 3 else (_are_whole,):
         columns = {at: c for at, c in columns.items() if not looks_other(c)} or columns
-    fullest = max(map(len, columns.values()))
-    columns = {at: cells for at, cells in columns.items() if len(cells) == fullest}
+    # Nor does one damaged cell decide between two columns that both look like scores.
+    if not all(map(_are_fractions, columns.values())):
+        fullest = max(map(len, columns.values()))
+        columns = {at: cells for at, cells in columns.items() if len(cells) == fullest}
     value = next(iter(columns))
     # Under commas, two whole numbers side by side may be one number with a decimal comma.
     split_number = separator == "," and value - 1 in best and _are_whole(columns[value])

@@ -13,10 +13,11 @@ from robustbench_spk.core.errors import UserError, reason, refuse_machine_fault
 from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.records import SAMPLE_RATE, Samples
 from robustbench_spk.enhancers.base import Enhancer, NoOutput
-from robustbench_spk.enhancers.delay import measured_delay
+from robustbench_spk.enhancers.delay import measured_delay, probes
 
 _VERSION = 1
 # Working in whole frames changes a clip's length by less than this.
+_MOST_GAIN = 4
 _FRAME_SLACK = SAMPLE_RATE // 8
 
 
@@ -61,6 +62,7 @@ class LoadedEnhancer:
         self.delay = None if enhancer.trims else measured_delay(lambda x: self._timed(x)[0])
         if self.delay is None and enhancer.mix < 1:
             raise self._cannot_mix()
+        self._polarity = self._polarity_for_mixing() if enhancer.mix < 1 else 1
         self.identity = fingerprint(_VERSION, own, float(enhancer.mix), self.delay)
         """Of the audio that it hands to the models."""
 
@@ -94,7 +96,22 @@ class LoadedEnhancer:
             return output.samples
         if not output.aligned:
             raise self._cannot_mix()
-        return mix * output.samples + (1 - mix) * source[: len(output.samples)]
+        return self._polarity * mix * output.samples + (1 - mix) * source[: len(output.samples)]
+
+    def _polarity_for_mixing(self) -> int:
+        """-1 if it inverts the waveform, as SI-SDR lets a network do: a mix would then cancel."""
+        probe = probes()[0]
+        output = self.output(probe)
+        if isinstance(output.samples, str) or not output.aligned:
+            raise self._cannot_mix()
+        source = probe[: len(output.samples)]
+        gain = float(output.samples @ source / (source @ source))
+        if not 1 / _MOST_GAIN <= abs(gain) <= _MOST_GAIN:
+            raise UserError(
+                f"The enhancer '{self.name}' scales speech by {abs(gain):.3g}, so mix= would not "
+                "give that share. Return the speech at the level of the input."
+            )
+        return 1 if gain > 0 else -1
 
     def _timed(self, samples: Samples) -> tuple[Samples | str, float]:
         output: Samples | str

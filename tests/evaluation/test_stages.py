@@ -29,6 +29,7 @@ def denoised(corpus, training, development, tmp_path_factory):
 def test_every_denoised_row_has_its_twin_cost_and_distances(denoised):
     table = denoised.metrics
     plain = table[table.denoiser == "none"].set_index(["backend", "condition"]).eer_pct
+    own_clean = table[table.condition == "clean"].set_index("system").eer_pct
     assert set(table.regime) == {"none", "matched", "multi", "unseen"}
     for row in table[table.denoiser != "none"].itertuples():
         if row.condition == "clean":
@@ -36,7 +37,7 @@ def test_every_denoised_row_has_its_twin_cost_and_distances(denoised):
             assert (row.eer_pct == plain[row.backend, "clean"]) or row.backend == "plda:multi"
         else:
             assert row.clean_cost_pct == pytest.approx(
-                row.denoised_clean_eer_pct - plain[row.backend, "clean"]
+                row.denoised_clean_eer_pct - own_clean[row.system]
             )
             assert row.distance_after < row.distance_before
     assert table.eer_pct[table.denoiser == "shift"].mean() < plain.xs("centered-cosine").mean()
