@@ -39,6 +39,18 @@ def seeded_weights():
     torch.manual_seed(0)
 
 
+@pytest.fixture(autouse=True)
+def quiet_lazy_modules():
+    """Hypothesis asks every loaded module for its `__file__`.
+
+    SpeechBrain's lazy modules answer by importing optional libraries, and fail where one is absent.
+    """
+    if lazy := sys.modules.get("speechbrain.utils.importutils"):
+        for module in list(sys.modules.values()):
+            if issubclass(type(module), lazy.LazyModule):
+                vars(module).setdefault("__file__", None)
+
+
 @pytest.fixture(scope="session")
 def real_data():
     if not (folder := os.environ.get("ROBUSTBENCH_SPK_TEST_DATA")):

@@ -204,11 +204,7 @@ NETWORKS = {
 
 @pytest.fixture(scope="module")
 def speechbrain():
-    yield pytest.importorskip("speechbrain", reason="needs the speechbrain extra")
-    # Its lazy modules raise when Hypothesis later looks through everything that is imported.
-    for name, module in list(sys.modules.items()):
-        if type(module).__module__.startswith("speechbrain"):
-            del sys.modules[name]
+    return pytest.importorskip("speechbrain", reason="needs the speechbrain extra")
 
 
 @pytest.mark.parametrize("name", NETWORKS)
