@@ -10,10 +10,12 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import small_demo
 import typer
 
 from robustbench_spk import load_run
 from robustbench_spk.cli.app import app
+from robustbench_spk.data import corpora
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -37,8 +39,14 @@ def needs_only_what_a_reader_has(words):
     return "demo:test" in words or (len(words) > 1 and Path(words[1], "run.json").exists())
 
 
+@pytest.fixture(scope="module")
+def small_assets(tmp_path_factory):
+    return small_demo.write(tmp_path_factory.mktemp("assets"))
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_commands_and_code(page, cli, tmp_path, monkeypatch):
+def test_commands_and_code(page, cli, small_assets, tmp_path, monkeypatch):
+    monkeypatch.setattr(corpora, "bundled", lambda package: small_assets)
     monkeypatch.chdir(tmp_path)
     known, names = typer.main.get_command(app).commands, {}
     for language, block in blocks(page):

@@ -7,11 +7,18 @@ import sys
 from pathlib import Path
 
 import nbformat
+import small_demo
 from nbclient import NotebookClient
 
 import robustbench_spk
 
 ROOT = Path(__file__).parents[1]
+ON_OTHER_ASSETS = """
+import pathlib, runpy, sys
+from robustbench_spk.data import corpora
+corpora.bundled = lambda package: pathlib.Path(sys.argv[2])
+runpy.run_path(sys.argv[1], run_name="__main__")
+"""
 
 
 def python(*words, **options):
@@ -21,7 +28,8 @@ def python(*words, **options):
 
 
 def test_the_example_with_a_torch_module(tmp_path):
-    done = python(ROOT / "examples" / "own_model.py", cwd=tmp_path)
+    example, assets = ROOT / "examples" / "own_model.py", small_demo.write(tmp_path / "assets")
+    done = python("-c", ON_OTHER_ASSETS, example, assets, cwd=tmp_path)
     assert "noise:pink@0" in done.stdout, done.stderr
 
 

@@ -15,9 +15,11 @@ def drifted(samples):
     return np.r_[vector / np.linalg.norm(vector), 8]
 
 
+CLEAN_CLIPS = {toys.voice(speaker, take).tobytes() for speaker in range(12) for take in range(6)}
+
+
 def flaky(samples):
-    clean = any(np.array_equal(samples, toys.voice(s, t)) for s in range(12) for t in range(6))
-    if not clean and samples[100] > np.median(samples):
+    if samples.tobytes() not in CLEAN_CLIPS and samples[100] > np.median(samples):
         raise RuntimeError("no voice found")
     return toys.spectrum(samples)
 

@@ -13,7 +13,7 @@ from robustbench_spk.core.store import Store
 from robustbench_spk.core.text import read_yaml
 from robustbench_spk.data.manifest import read_manifest
 from robustbench_spk.experiment.conditions import build_conditions
-from robustbench_spk.perturb import FAMILIES
+from robustbench_spk.perturb import FAMILIES, rooms
 from robustbench_spk.perturb.base import Audio, Resources
 from robustbench_spk.perturb.chain import Draw
 from robustbench_spk.perturb.profiles import shipped
@@ -61,6 +61,19 @@ def global_generators():
     return words.tolist(), position, random.getstate()
 
 
+@pytest.fixture
+def few_rooms(monkeypatch):
+    """A clip hears one room of a bank, so a bank may repeat a few, which are simulated once."""
+    whole_bank = rooms.layouts_for
+
+    def repeating(*given):
+        layouts = whole_bank(*given)
+        return [layouts[at % 4] for at in range(len(layouts))]
+
+    monkeypatch.setattr(rooms, "layouts_for", repeating)
+
+
+@pytest.mark.usefixtures("few_rooms")
 @pytest.mark.parametrize("kind", KINDS)
 def test_contract(kind, degrade, skip_without_codec):
     skip_without_codec(kind)
@@ -78,6 +91,7 @@ def test_contract(kind, degrade, skip_without_codec):
     assert severities == sorted(set(severities))
 
 
+@pytest.mark.usefixtures("few_rooms")
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_stress_that_says_it_draws_nothing_does_not(kind, chains_of, skip_without_codec):
     skip_without_codec(kind)

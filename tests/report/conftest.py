@@ -2,14 +2,16 @@
 
 import csv
 import io
+import os
 import shutil
 from urllib.parse import urlencode
 
 import numpy as np
 import pytest
 import toys
+from filelock import FileLock
 
-from robustbench_spk import evaluate
+from robustbench_spk import evaluate, load_run
 
 MARKUP, FORMULA = "</script><b>x", "=2*3_&"
 
@@ -123,35 +125,62 @@ def phone(windows):
     yield from _reader(windows, "phone")
 
 
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """Fill a folder once for all the processes of a parallel session, and give its path."""
+    root = tmp_path_factory.getbasetemp()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        root = root.parent
+
+    def made(name, fill):
+        with FileLock(root / f"{name}.lock"):
+            if not (done := root / f"{name}.done").exists():
+                fill(root / name)
+                done.touch()
+        return root / name
+
+    return made
+
+
+UNREADABLE = toys.voice(3, 0)
+
+
 def _fragile(samples):
-    if np.array_equal(samples, toys.voice(3, 0)):
+    if np.array_equal(samples, UNREADABLE):
         raise OSError(f"cannot open '{__file__}' <img src=x>")
     return toys.coarse(samples)
 
 
 @pytest.fixture(scope="session")
-def odd_corpus(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("odd names")
-    return toys.write_corpus(folder, range(12), name=lambda s: f"s{s}" if s else MARKUP)
+def odd_corpus(once):
+    def write(folder):
+        toys.write_corpus(folder, range(12), name=lambda s: f"s{s}" if s else MARKUP)
+
+    return once("odd names", write) / "manifest.csv"
 
 
 @pytest.fixture(scope="session")
-def full_run(odd_corpus, training, development):
+def full_run(once, odd_corpus, training, development):
     """Two models with awkward names, one of which fails on a clip, each with and without i-MAP."""
-    return evaluate(
-        data=odd_corpus,
-        train=training,
-        dev=development,
-        model={MARKUP: toys.spectrum, FORMULA: _fragile},
-        stress=[
-            "noise:white@40,20,0..5",
-            "noise:pink@30,10",
-            "clipping:hard@5,20",
-            "language:cross",
-        ],
-        denoise="imap",
-        draws=1,
-        identify="3-fold",
-        scenario="files@50",
-        listen=True,
-    )
+
+    def run(folder):
+        evaluate(
+            data=odd_corpus,
+            train=training,
+            dev=development,
+            model={MARKUP: toys.spectrum, FORMULA: _fragile},
+            stress=[
+                "noise:white@40,20,0..5",
+                "noise:pink@30,10",
+                "clipping:hard@5,20",
+                "language:cross",
+            ],
+            denoise="imap",
+            draws=1,
+            identify="3-fold",
+            scenario="files@50",
+            listen=True,
+            out=folder,
+        )
+
+    return load_run(once("full run", run))

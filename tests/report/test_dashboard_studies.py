@@ -42,7 +42,7 @@ def first_number(text):
 def broken_down(tmp_path_factory, training):
     """Two back ends, two devices, a folder of noise in two parts, and two crossed sweeps."""
     folder = tmp_path_factory.mktemp("breakdowns")
-    manifest = toys.write_corpus(folder, range(10))
+    manifest = toys.write_corpus(folder, range(10), clips=4)
     clips = pd.read_csv(manifest)
     clips.assign(device=np.resize(["headset", "phone"], len(clips))).to_csv(manifest, index=False)
     for number, name in enumerate(["hiss/0", "hiss/1", "rumble/0", "rumble/1"]):
@@ -103,7 +103,8 @@ def test_a_rate_that_the_trials_cannot_support_says_so(reader, broken_down):
     assert "0.001 % false accepts need" in reader.page.inner_text("main")
 
 
-def test_a_plug_in_s_metric_and_stage_appear_by_declaration(reader, corpus, tmp_path):
+def test_a_plug_in_s_metric_and_stage_appear_by_declaration(reader, tmp_path):
+    corpus = toys.write_corpus(tmp_path / "data", range(10), clips=3)
     (tmp_path / "page_plugin.py").write_text(PLUGIN)
     (about := tmp_path / "page_plugin-1.dist-info").mkdir()
     (about / "METADATA").write_text("Name: page-plugin\nVersion: 1\n")

@@ -51,7 +51,9 @@ def test_figures_stay_with_their_own_card(corpus, tmp_path):
     assert column(data, "comparisons", "condition") == ["clean"]
 
 
-def test_one_system_joins_its_conditions_unless_it_was_fitted_otherwise(corpus, training, tmp_path):
+def test_one_system_joins_its_conditions_unless_it_was_fitted_otherwise(tmp_path):
+    corpus = toys.write_corpus(tmp_path / "test", range(4), clips=2)
+    training = toys.write_corpus(tmp_path / "train", range(100, 110), clips=2)
     settings = {"data": corpus, "train": training, "model": {"m": toys.coarse}, "pair_clips": 20}
     for backend, systems in (("centered-cosine", 1), ("centered-cosine:multi", 2)):
         runs = [
