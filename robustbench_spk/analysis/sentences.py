@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from robustbench_spk.analysis import weak_spots
+from robustbench_spk.analysis.attack_sentences import attack_sentences, without_attacks
 from robustbench_spk.analysis.verdicts import EER, LOCKOUT, POINTS_ADDED, RATIO_TO_CLEAN, Criteria
 from robustbench_spk.analysis.wording import Subjects, bounds, figure, listed
 from robustbench_spk.metrics.base import Metric, declared_metrics
@@ -23,21 +24,23 @@ _LEAKY_RATIO = 2
 
 def sentences(frames: Frames, criteria: Criteria) -> dict[str, list[str]]:
     """By topic, with the answer first. These are the main comparisons; the tables hold all."""
-    run, metric = Subjects(frames), declared_metrics()[criteria.rank_by]
+    whole, run = Subjects(frames), Subjects(without_attacks(frames))
+    metric = declared_metrics()[criteria.rank_by]
     speakers = int(run.rows(tables.METRICS, condition="clean").n_speakers.min())
     if speakers < LEAST_SPEAKERS:
         none = (
             f"Only {speakers} speakers have target trials, and an interval needs {LEAST_SPEAKERS}. "
             "So there is no verdict."
         )
-        return {"Overall": [none, *_faults(run)]}
+        return {"Overall": [none, *_faults(whole)]}
     champions = run.champions()
     if pd.isna(run.rows(tables.LEADERBOARD)[with_bounds(f"mean_{criteria.rank_by}")[1]]).any():
         none = f"The ranking by {metric.label} has no interval, so there is no verdict."
-        return {"Overall": [none, *_faults(run)]}
+        return {"Overall": [none, *_faults(whole)]}
     answer = [*_answer(run, criteria.rank_by), *_lockout(run, champions[0])]
     topics = {
-        "Overall": [*_faults(run), *_leaks(run, champions), *answer],
+        "Overall": [*_faults(whole), *_leaks(run, champions), *answer],
+        "Attacks": list(attack_sentences(whole, metric)),
         "Model against model": [_duel(run, metric, *pair) for pair in _like_with_like(run)],
         "Operating points": list(_operating_points(run, champions)),
         "Breaking points": list(weak_spots.breaking_points(run, champions)),

@@ -19,6 +19,7 @@ from robustbench_spk.data.dataset import Dataset, checked
 from robustbench_spk.dsp.audio import SUFFIXES, write_pcm16, write_wav
 from robustbench_spk.experiment.conditions import CLEAN, Condition
 from robustbench_spk.extraction.versions import Degradation, clean_audio
+from robustbench_spk.perturb.attack import ONLY_IN_RUNS
 from robustbench_spk.results import corpus_folder, writer
 from robustbench_spk.results.audio_index import PERTURB_FORMAT
 from robustbench_spk.results.builder import Row
@@ -46,6 +47,8 @@ def perturb(study: Study) -> pd.DataFrame:
     stress = StudyStress(study, store)
     if shift := next((condition for condition in stress.conditions if condition.selection), None):
         raise UserError(f"'{shift.name}' selects trials and changes no audio. Use it with `run`.")
+    if any(condition.test.attack for condition in stress.conditions):
+        raise UserError(ONLY_IN_RUNS)
     loose, trials = _loose_files(study.data), {}
     if loose:
         # A loose file needs no clean copy, unless that is all that is asked for.

@@ -66,7 +66,7 @@ def _data(plan: Plan, frames: Frames) -> Iterator[str]:
 
 def _stress(plan: Plan, draws: Draws) -> Iterator[str]:
     by_note = defaultdict(list)
-    for condition in plan.audio_conditions:
+    for condition in (*plan.audio_conditions, *plan.attacks.conditions):
         for step in condition.test.steps:
             by_note[step.stress.note].append(step.title)
         for title, count in draws.too_few_sources(condition).items():

@@ -3,15 +3,25 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from robustbench_spk.backends.base import Scores
-from robustbench_spk.core.records import Floats, Trials
+from robustbench_spk.core.records import Floats, Indices, Trials
 from robustbench_spk.core.store import Store
-from robustbench_spk.evaluation.pipeline import ModelMemory, Pipeline, anonymous, items_of
-from robustbench_spk.experiment.conditions import Condition
+from robustbench_spk.data.dataset import Dataset
+from robustbench_spk.evaluation.adversary import Adversary
+from robustbench_spk.evaluation.pipeline import (
+    FittedState,
+    ModelMemory,
+    Pipeline,
+    anonymous,
+    items_of,
+)
+from robustbench_spk.experiment.conditions import CLEAN, Condition
 from robustbench_spk.extraction.features import Features, Machine
 from robustbench_spk.extraction.versions import DegradedClips
 from robustbench_spk.extraction.work_list import WorkList
@@ -45,6 +55,7 @@ class Evaluator:
         machine = Machine(plan.store, scratch, runtime, study.workers, study.scheduler)
         self.features = Features(self.models, machine)
         self._memories: dict[Model, ModelMemory] = {}
+        self.adversary = Adversary(plan, scratch, self._fitted_backend)
 
     @classmethod
     @contextmanager
@@ -84,6 +95,10 @@ class Evaluator:
             self._memories[system.model] = ModelMemory(system.model, self.features)
         return Pipeline(system, self._memories[system.model], self.plan)
 
+    def _fitted_backend(self, system: System) -> FittedState:
+        pipeline = self.pipeline(system)
+        return pipeline.fitted(pipeline.backend, CLEAN.test, None)
+
     def forget(self) -> None:
         """Free the features and the fitted stages that are held in memory."""
         self._memories.clear()
@@ -105,10 +120,12 @@ class Evaluator:
         A trial on which the model failed scores -inf. The condition's selection is not applied.
         `told` misinforms the embedding stages about the condition, to measure what that costs.
         """
-        folds = [
-            self._fold(system, trial_set, fold, condition, repeat, told or condition)
-            for fold in trial_set.protocol.folds
-        ]
+        if condition.test.attack:
+            raise ValueError("An attack has audio for each trial: use `attack_outcome`.")
+        folds = []
+        for fold in trial_set.protocol.folds:
+            sides = self.plan.sides(trial_set, fold, condition, repeat)
+            folds.append(self._fold(system, fold, *sides, condition, told or condition))
         # A fold in which every clip failed has no further scores.
         names = max(folds, key=len)
         return {n: np.concatenate([fold.get(n, fold["score"]) for fold in folds]) for n in names}
@@ -118,16 +135,40 @@ class Evaluator:
         repeats = range(self.plan.repeats(condition))
         return np.stack([self.scores(system, trial_set, condition, r)["score"] for r in repeats])
 
+    def scores_of(
+        self, system: System, trials: Indices, condition: Condition, repeat: int, tests: Dataset
+    ) -> tuple[Floats, dict[str, str]]:
+        """The scores of some main trials, in rising order, with their test clips read from `tests`.
+
+        They come with the reason for each test clip's failure, by id.
+        """
+        plan, start, scores, failures = self.plan, 0, [], {}
+        for fold in plan.test.protocol.folds:
+            chosen = np.isin(start + np.arange(len(fold.target)), trials)
+            start += len(chosen)
+            if not chosen.any():
+                continue
+            # Everyone stays enrolled, since a classifier is trained on all speakers together.
+            enrolled = {"enrol_names": fold.enrol_names, "enrol_clips": fold.enrol_clips}
+            part = replace(fold.where(chosen), enrol=fold.enrol[chosen], **enrolled)  # type: ignore[arg-type]
+            enrol_audio, test_audio = plan.sides(plan.test, part, condition, repeat)
+            test_audio = replace(test_audio, data=tests)
+            found = self._fold(system, part, enrol_audio, test_audio, condition, condition)
+            scores.append(found["score"])
+            heard = plan.heard_by(system, test_audio)
+            for clip, why in self.features.failures(cast(Model, system.model), heard).items():
+                failures[tests.corpus.clips[clip].id] = why
+        return np.concatenate(scores), failures
+
     def _fold(
         self,
         system: System,
-        trial_set: TrialSet,
         fold: Trials,
+        enrol_audio: DegradedClips,
+        test_audio: DegradedClips,
         condition: Condition,
-        repeat: int,
         told: Condition,
     ) -> Scores:
-        enrol_audio, test_audio = self.plan.sides(trial_set, fold, condition, repeat)
         if isinstance(system.model, ImportedScores):
             return {"score": system.model.scores(fold, test_audio.key(test_audio.clips[0]))}
         pipeline = self.pipeline(system)

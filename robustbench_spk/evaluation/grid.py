@@ -31,6 +31,7 @@ def run_grid(evaluator: Evaluator, keys: Keys, folder: Path) -> tuple[Frames, di
     if study.precision == "bf16":
         device = resolve_device("auto" if study.scheduler else study.device)
         bf16_cosines = check_bf16(evaluator.models, plan.test.data, device)
+    evaluator.adversary.check()
     # One pass over the audio serves all models and conditions.
     evaluator.features.compute(evaluator.work_list())
 
@@ -49,6 +50,8 @@ def run_grid(evaluator: Evaluator, keys: Keys, folder: Path) -> tuple[Frames, di
     if study.listen:
         found.add(tables.LISTEN, listening_rows(plan))
     frames = found.frames()
+    if tables.FAILURES in frames:  # Under an attack, each system of a model reports its own.
+        frames[tables.FAILURES] = frames[tables.FAILURES].drop_duplicates(ignore_index=True)
     return frames, run_info.manifest(evaluator, draws, keys, frames, points, bf16_cosines)
 
 

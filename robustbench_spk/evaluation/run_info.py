@@ -42,7 +42,8 @@ def add_descriptions(evaluator: Evaluator, draws: Draws, found: TableBuilder) ->
             "selection": condition.selection.name if condition.selection else "",
             "audio": plan.audio_of(condition).name,
             "repeats": plan.repeats(condition),
-            "in_score": bool(condition.test.steps) and not condition.selection,
+            "in_score": bool(condition.test.steps)
+            and not (condition.selection or condition.test.attack),
             "note": condition.test.note,
         }
         found.add(tables.CONDITIONS, [row], condition=condition.name)
@@ -53,7 +54,7 @@ def add_descriptions(evaluator: Evaluator, draws: Draws, found: TableBuilder) ->
             for level, c in sweep.conditions.items()
         ]
         found.add(tables.SWEEPS, rows, curve=sweep.name, label=sweep.label, **axis)
-    for condition in plan.audio_conditions:
+    for condition in (*plan.audio_conditions, *plan.attacks.conditions):
         found.add(tables.PERTURBATIONS, draws.table(plan.test, condition))
     _add_problems(evaluator, found)
 

@@ -15,6 +15,7 @@ from robustbench_spk.analysis.resampling import ClipResampling, SourceWeights, T
 from robustbench_spk.core.fingerprints import array_fingerprint
 from robustbench_spk.core.records import Flags, Floats
 from robustbench_spk.evaluation.analysis_cache import analysed
+from robustbench_spk.evaluation.attack_tables import attack_outcome, attack_row
 from robustbench_spk.evaluation.draws import Draws
 from robustbench_spk.evaluation.enhancement import waveform_quality
 from robustbench_spk.evaluation.evaluator import Evaluator
@@ -24,7 +25,7 @@ from robustbench_spk.experiment.sweeps import main_sweep, sweeps_of
 from robustbench_spk.extraction.versions import DegradedClips
 from robustbench_spk.metrics.operating_point import OperatingPoint
 from robustbench_spk.metrics.scored_trials import ScoredTrials
-from robustbench_spk.models.system import EMBEDDING, System
+from robustbench_spk.models.system import EMBEDDING, NONE, System
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Row, TableBuilder
 from robustbench_spk.results.folder import score_file
@@ -91,10 +92,33 @@ class VerificationTables:
                     file = score_file(self._folder, number, position)
                     write_scores(file, np.where(chosen, scores, np.nan))
                     rows[condition] = self._rows(cell, condition, chosen, point)
+        for condition in plan.attacks.conditions:
+            rows[condition] = self._attacked(system, number, condition, clean, point)
         for condition in plan.conditions:
             for table, own in rows[condition].items():
                 self._found.add(table, own, system=system.name, condition=condition.name)
         return point
+
+    def _attacked(
+        self,
+        system: System,
+        number: int,
+        condition: Condition,
+        clean: Floats,
+        point: OperatingPoint,
+    ) -> Rows:
+        plan, outcome = self._plan, attack_outcome(self._evaluator, system, condition)
+        position = plan.conditions.index(condition)
+        write_scores(score_file(self._folder, number, position), outcome.attacked)
+        sources = self._draws.source_weights(plan.test, condition)
+        cell = _AudioScores(system, condition, outcome.attacked, clean, sources)
+        bootstrap = self._resampling.under(sources, len(outcome.attacked))
+        enhancer = system.enhancer.spec if system.enhancer else NONE
+        failed = {"model": system.model.name, "enhancer": enhancer, "data": "test"}
+        rows = [{"id": name, "reason": why} for name, why in sorted(outcome.failures.items())]
+        self._found.add(tables.FAILURES, rows, condition=condition.name, **failed)
+        row = attack_row(self._evaluator, system, condition, outcome, bootstrap, point)
+        return self._rows(cell, condition, plan.attacks.sample, point) | {tables.ATTACKS: [row]}
 
     def _operating_point(
         self, system: System, number: int
@@ -127,9 +151,10 @@ class VerificationTables:
         system, selected = cell.system, np.where(chosen, cell.scores, np.nan)
         rows = self._measured(cell, selected, point)
         rows[tables.METRICS][0] |= system.columns() | self._place(condition)
-        if system.of_kind(EMBEDDING) and condition.test.steps:
+        same_audio_for_all = not condition.test.attack
+        if system.of_kind(EMBEDDING) and condition.test.steps and same_audio_for_all:
             rows[tables.METRICS][0] |= self._denoising(cell, chosen)
-        if system.enhancer:
+        if system.enhancer and same_audio_for_all:
             rows[tables.METRICS][0] |= waveform_quality(
                 self._evaluator, system, cell.audio, chosen, cell.sources
             )

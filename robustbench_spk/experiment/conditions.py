@@ -23,6 +23,11 @@ class Condition:
     selection: Selection | None = None
     given_name: str = ""
 
+    @property
+    def after_attack(self) -> "Condition":
+        """What is left of it without its attack."""
+        return Condition(self.test.after_attack, self.enrol) if self.test.attack else self
+
     def joined(self, steps: Sequence[str]) -> str:
         """Its selection's name and the given words for its steps, as one name."""
         return "+".join([self.selection.name, *steps] if self.selection else steps) or "clean"
@@ -60,8 +65,10 @@ def conditions_of(spec: str, builder: ChainBuilder, both_sides: bool) -> list[Co
         raise UserError(f"'{spec}' selects trials twice. Use one selection in a spec.")
     acoustic = "+".join(str(term) for term in terms(spec) if term not in shifts)
     chains = builder.chains(acoustic) if acoustic else [Chain()]
+    if shifts and chains[0].attack:
+        raise UserError(f"An attack has its own sample of trials. Leave '{shifts[0]}' out of it.")
     found = [
-        Condition(chain, chain if both_sides else Chain(), selection)
+        Condition(chain, chain.after_attack if both_sides else Chain(), selection)
         for selection, chain in itertools.product(
             selections(shifts[0]) if shifts else [None], chains
         )

@@ -54,6 +54,9 @@ class Batch:
 Extract = Callable[[Batch], Sequence[Floats] | Floats]
 """Gives each version's features: a vector, or a matrix of rows."""
 
+Differentiable = Callable[["Tensor"], "Tensor"]
+"""From (clips, samples) at 16 kHz on the CPU to embeddings, in a way that autograd can follow."""
+
 
 @dataclass(frozen=True)
 class Runtime:
@@ -74,6 +77,8 @@ class FrontEnd(ABC):
     embeds: bool = True
     """Gives one row per clip, so that the study's back ends and denoisers apply."""
     has_bf16: bool = False
+    has_gradient: bool = False
+    """It implements `differentiable`, and so can be attacked."""
     listens: bool = True
     """False where results are looked up and not computed from the samples."""
     uses_torch_device: bool = True
@@ -83,6 +88,10 @@ class FrontEnd(ABC):
 
     @abstractmethod
     def load(self, runtime: Runtime) -> Extract: ...
+
+    def differentiable(self, device: str) -> Differentiable:
+        """The same embeddings as `load` gives in float32."""
+        raise NotImplementedError
 
 
 class WrongLength(Exception):

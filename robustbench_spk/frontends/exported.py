@@ -10,6 +10,7 @@ from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
 from robustbench_spk.core.records import Floats
 from robustbench_spk.frontends.base import (
     Batch,
+    Differentiable,
     Extract,
     FrontEnd,
     Runtime,
@@ -25,6 +26,7 @@ class ExportedTorch(FrontEnd):
     """A file that holds a torch graph with its weights. Content tells the two kinds apart."""
 
     thread_safe = False
+    has_gradient = True
 
     def __init__(self, path: Path, interface: Interface) -> None:
         self.path, self.interface, self.hint = path.absolute(), interface, interface.hint
@@ -33,16 +35,7 @@ class ExportedTorch(FrontEnd):
 
     def load(self, runtime: Runtime) -> Extract:
         interface, inputs_of = self.interface, self.interface.load()
-        try:
-            module, shape = self._open(runtime.device)
-        except UserError:
-            raise
-        except Exception as error:
-            refuse_machine_fault(error)
-            raise UserError(
-                f"'{self.path}' cannot be loaded as an exported torch model ({reason(error)}). "
-                f"{_REMEDY}, with the torch that is installed here."
-            ) from error
+        module, shape = self._opened(runtime.device)
 
         def extract(batch: Batch) -> Floats:
             inputs = inputs_of(batch)
@@ -52,6 +45,21 @@ class ExportedTorch(FrontEnd):
             return run_torch(lambda values: interface.embedding(module(values)), inputs, runtime)
 
         return extract
+
+    def differentiable(self, device: str) -> Differentiable:
+        return self.interface.differentiable(self._opened(device)[0], device)
+
+    def _opened(self, device: str) -> tuple[Callable[..., Any], list[Any]]:
+        try:
+            return self._open(device)
+        except UserError:
+            raise
+        except Exception as error:
+            refuse_machine_fault(error)
+            raise UserError(
+                f"'{self.path}' cannot be loaded as an exported torch model ({reason(error)}). "
+                f"{_REMEDY}, with the torch that is installed here."
+            ) from error
 
     def _open(self, device: str) -> tuple[Callable[..., Any], list[Any]]:
         """The module on the device, and the shape of its input if the file states one."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from robustbench_spk.core.errors import UserError, some
 from robustbench_spk.core.records import SAMPLE_RATE
-from robustbench_spk.frontends.base import Batch
+from robustbench_spk.frontends.base import Batch, Differentiable
 from robustbench_spk.frontends.model_features import ModelFeatures
 
 if TYPE_CHECKING:
@@ -55,8 +55,24 @@ class Interface:
         """A function from a batch to the model's input."""
         import torch
 
-        features = self.features.load(self.rate) if self.features else lambda samples: samples
+        features = self._features()
         return lambda batch: features(torch.from_numpy(batch.at_rate(self.rate)))
+
+    def differentiable(self, module: Callable[..., Any], device: str) -> Differentiable:
+        """The module behind this interface."""
+        from robustbench_spk.frontends.gradients import resampled
+
+        features = self._features()
+
+        def embed(waveforms: "Tensor") -> "Tensor":
+            # A copy, since a model may change its input in place.
+            inputs = features(resampled(waveforms, SAMPLE_RATE, self.rate).clone())
+            return self.embedding(module(inputs.to(device)))
+
+        return embed
+
+    def _features(self) -> "Callable[[Tensor], Tensor]":
+        return self.features.load(self.rate) if self.features else lambda samples: samples
 
     def embedding(self, result: Any) -> Any:
         """The chosen item of a tuple or a dict, or else the result itself."""

@@ -12,8 +12,17 @@ from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.libraries import require
 from robustbench_spk.core.records import SAMPLE_RATE, Floats
 from robustbench_spk.core.text import read_text
-from robustbench_spk.frontends.base import Batch, Extract, FrontEnd, Runtime, forbid_tf32, run_torch
+from robustbench_spk.frontends.base import (
+    Batch,
+    Differentiable,
+    Extract,
+    FrontEnd,
+    Runtime,
+    forbid_tf32,
+    run_torch,
+)
 from robustbench_spk.frontends.hub import checkpoint_files, checkpoint_folder, content_fingerprint
+from robustbench_spk.frontends.interface import Interface
 
 
 @contextmanager
@@ -52,6 +61,7 @@ class SpeechBrain(FrontEnd):
     """`EncoderClassifier.encode_batch`. Loading runs whatever `hyperparams.yaml` names."""
 
     thread_safe = False
+    has_gradient = True
     _FILES = ("*.yaml", "*.ckpt", "*.txt", "*.py")
     _LOCAL_WEIGHTS = ("**/*.ckpt", "**/*.pt", "**/*.pth")
 
@@ -69,6 +79,19 @@ class SpeechBrain(FrontEnd):
 
     def load(self, runtime: Runtime) -> Extract:
         import torch
+
+        model, rate = self._classifier(runtime.device)
+        return lambda batch: run_torch(
+            model.encode_batch, torch.from_numpy(batch.at_rate(rate)), runtime
+        )
+
+    def differentiable(self, device: str) -> Differentiable:
+        model, rate = self._classifier(device)
+        return Interface(rate).differentiable(model.encode_batch, device)
+
+    def _classifier(self, device: str) -> tuple[Any, int]:
+        """The loaded model, and the sample rate that it takes."""
+        import torch
         from speechbrain.inference.classifiers import EncoderClassifier
         from speechbrain.nnet.pooling import StatisticsPooling
         from speechbrain.utils.fetching import LocalStrategy
@@ -83,7 +106,7 @@ class SpeechBrain(FrontEnd):
                     source=str(self.folder),
                     savedir=scratch,
                     overrides={"pretrained_path": str(self.folder)} if names_itself else {},
-                    run_opts={"device": runtime.device},
+                    run_opts={"device": device},
                     local_strategy=LocalStrategy.COPY,
                 )
         except Exception as error:
@@ -102,10 +125,7 @@ class SpeechBrain(FrontEnd):
                 pooling._get_gauss_noise = lambda shape, device="cpu", eps=pooling.eps: torch.full(
                     shape, 5 * eps, device=device
                 )
-        rate = int(getattr(model.hparams, "sample_rate", SAMPLE_RATE))
-        return lambda batch: run_torch(
-            model.encode_batch, torch.from_numpy(batch.at_rate(rate)), runtime
-        )
+        return model, int(getattr(model.hparams, "sample_rate", SAMPLE_RATE))
 
 
 class Transformers(FrontEnd):

@@ -1,17 +1,24 @@
 """Extractors written by `train`, the two bundled ones among them."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from robustbench_spk.core.errors import UserError, reason
 from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
-from robustbench_spk.frontends.base import Extract, FrontEnd, Runtime, run_torch
+from robustbench_spk.core.records import SAMPLE_RATE
+from robustbench_spk.frontends.base import Differentiable, Extract, FrontEnd, Runtime, run_torch
+from robustbench_spk.frontends.model_features import ModelFeatures
 from robustbench_spk.frontends.model_folder import WEIGHTS, read_description
+
+if TYPE_CHECKING:
+    from robustbench_spk.frontends.networks import Extractor
 
 _VERSION = 1
 
 
 class TrainedExtractor(FrontEnd):
     has_bf16 = True
+    has_gradient = True
 
     def __init__(self, folder: Path) -> None:
         self.description = read_description(folder)
@@ -21,6 +28,18 @@ class TrainedExtractor(FrontEnd):
         self.fingerprint = fingerprint("trained", _VERSION, shape, self.files[self.weights])
 
     def load(self, runtime: Runtime) -> Extract:
+        network = self._network(runtime.device)
+        return lambda batch: run_torch(network, batch.shared(network.bank), runtime)
+
+    def differentiable(self, device: str) -> Differentiable:
+        network = self._network(device)
+        # Our own filter bank works in place, which is faster and which autograd cannot follow.
+        bank = network.bank
+        options: dict[str, Any] = {"num_mel_bins": bank.bands, "high_freq": bank.top_hz}
+        energies = ModelFeatures(kind="fbank", options=options, scale=bank.scale).load(SAMPLE_RATE)
+        return lambda waveforms: network(energies(waveforms).to(device))
+
+    def _network(self, device: str) -> "Extractor":
         from safetensors import SafetensorError
         from safetensors.torch import load_file
 
@@ -31,5 +50,4 @@ class TrainedExtractor(FrontEnd):
             network.load_state_dict(load_file(self.weights))
         except (SafetensorError, RuntimeError) as error:
             raise UserError(f"'{self.weights}' is damaged ({reason(error)}).") from error
-        network = network.folded().to(runtime.device)
-        return lambda batch: run_torch(network, batch.shared(network.bank), runtime)
+        return network.folded().requires_grad_(False).to(device)

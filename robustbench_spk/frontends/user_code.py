@@ -11,14 +11,21 @@ from operator import attrgetter
 from pathlib import Path
 from runpy import run_path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from robustbench_spk.core.errors import UserError, existing, reason
 from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.records import Floats
-from robustbench_spk.frontends.base import Batch, Extract, FrontEnd, Runtime, run_torch
+from robustbench_spk.frontends.base import (
+    Batch,
+    Differentiable,
+    Extract,
+    FrontEnd,
+    Runtime,
+    run_torch,
+)
 from robustbench_spk.frontends.guarded import probe_response
 from robustbench_spk.frontends.interface import Interface
 
@@ -91,7 +98,7 @@ class UserCode(FrontEnd):
 
         self.code = code
         self.interface = Interface(interface) if isinstance(interface, int) else interface
-        self.has_bf16 = isinstance(code, torch.nn.Module)
+        self.has_bf16 = self.has_gradient = isinstance(code, torch.nn.Module)
         self._gets_rate = not self.has_bf16 and len(required_arguments(code)) == 2
         self.hint = self.interface.hint if self.has_bf16 else _PAIR_HINT * self._gets_rate
         self._written = [name, *self.interface.identity, *as_written(code)]
@@ -123,6 +130,11 @@ class UserCode(FrontEnd):
             return [np.array(r.float().cpu().numpy() if torch.is_tensor(r) else r) for r in results]
 
         return extract
+
+    def differentiable(self, device: str) -> Differentiable:
+        return self.interface.differentiable(
+            working_copy(cast("Module", self.code), device), device
+        )
 
 
 def instantiated(code: Any) -> Any:

@@ -37,6 +37,9 @@ FAMILIES = Registry(
         "voice": Entry(
             f"{_HERE}.voice:VoiceChange", "simulated: pitch @ semitones; tempo, tract @ percent"
         ),
+        "attack": Entry(
+            f"{_HERE}.attack:Attack", "fgsm, pgd [,source=MODEL]: adversarial noise @ SNR (dB)"
+        ),
         "audiomentations": Entry(
             f"{_HERE}.audiomentations:Transform", "NAME[.PARAMETER] of that library @ its value"
         ),

@@ -10,6 +10,7 @@ import numpy as np
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.fingerprints import fingerprint, generator
 from robustbench_spk.core.records import Samples
+from robustbench_spk.perturb.attack import Attack
 from robustbench_spk.perturb.base import Audio, Drawn, Level, Role, Speech, Stress
 
 _FAMILY_NOUNS = {"reverb": "reverberation"}
@@ -77,6 +78,17 @@ class Chain:
     @property
     def spec(self) -> str:
         return "+".join(step.spec for step in self.steps)
+
+    @property
+    def attack(self) -> Attack | None:
+        """The attack that it starts with, if any."""
+        first = self.steps[0].stress if self.steps else None
+        return first if isinstance(first, Attack) else None
+
+    @property
+    def after_attack(self) -> "Chain":
+        """The steps that are alike for every system and trial."""
+        return replace(self, steps=self.steps[1:]) if self.attack else self
 
     @property
     def deterministic(self) -> bool:

@@ -19,6 +19,8 @@ _NUMBER = r"[-+]?(?:\d+(?:\.\d+)?|\.\d+)"
 _LEVEL = re.compile(rf"({_NUMBER})(?:\s*\.\.\s*({_NUMBER}))?\s*([a-z%/]*)", re.IGNORECASE)
 _NEXT_STEP = re.compile(r"\+(?=\s*[A-Za-z][\w-]+:)")
 _NAME = re.compile(r",\s*name\s*=", re.IGNORECASE)
+# An attack's levels, where its settings follow them.
+_LEVELS_BEFORE_SETTINGS = re.compile(r"^(\s*\w+\s*)(@[^=]*?)(,\s*[A-Za-z]\w*\s*=.*)$")
 _EXAMPLE = "Write FAMILY:KIND@LEVELS, as in noise:white@20,10,0 or reverb:room@0.3..0.9."
 
 
@@ -51,6 +53,8 @@ def terms(spec: str) -> list[Term]:
         family, _, rest = text.partition(":")
         if not rest.strip():
             raise UserError(f"'{text}' is not a stress. {_EXAMPLE}")
+        if family.strip().lower() == "attack":
+            rest = _LEVELS_BEFORE_SETTINGS.sub(r"\1\3\2", rest)
         kind, at, levels = rest.rpartition("@")
         if not at or re.search(r"[/\\]", levels.lower().removesuffix("/s")):
             found.append(Term(family.strip().lower(), rest.strip(), None))
@@ -89,6 +93,8 @@ class ChainBuilder:
 
     def chains(self, spec: str) -> list[Chain]:
         """One chain for each combination of the spec's levels."""
+        if any(term.family == "attack" for term in terms(spec)[1:]):
+            raise UserError(f"In '{spec}', an attack must be the first step, and the only attack.")
         choices = [self._steps(term) for term in terms(spec)]
         combinations = list(itertools.islice(itertools.product(*choices), MAX_CONDITIONS + 1))
         if len(combinations) > MAX_CONDITIONS:

@@ -62,8 +62,9 @@ def check_plan(plan: Plan) -> None:
             )
     plan.threshold_conditions  # noqa: B018 - It refuses an unknown name.
     for need in {need for system in plan.systems for need in system.needs}:
-        for condition in plan.audio_conditions:
-            plan.stress.training_chains(need, condition.test)
+        for condition in plan.conditions:
+            plan.stress.training_chains(need, condition.test.after_attack)
+    plan.notes.extend(plan.attacks.notes())
     if plan.training and any("matched" in system.needs for system in plan.systems):
         known = {clip.label("channel") for clip in plan.training.data.corpus.clips}
         if new := sorted({clip.label("channel") for clip in test.data.corpus.clips} - known):

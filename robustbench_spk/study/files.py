@@ -1,6 +1,7 @@
 """Read a study from a YAML file, from a finished run, or from settings."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -22,11 +23,22 @@ STUDY_FORMAT = 2
 
 StudySource = Study | str | os.PathLike[str] | None
 
+_ATTACK_SOURCE = re.compile(r"^(\s*attack:[^+]*?,\s*source\s*=\s*)([^,@+]+)", re.IGNORECASE)
+
+
+def _rebased_stress(spec: str, folder: Path) -> str:
+    """Its paths are those of its steps, and that of the model that an attack is made for."""
+    return _ATTACK_SOURCE.sub(
+        lambda found: found[1] + model_specs.rebased(found[2], folder),
+        stress_specs.rebased(spec, folder),
+    )
+
+
 # The options whose specs may hold a path.
 _REBASE: dict[str, Callable[[str, Path], str]] = {
     "model": model_specs.rebased,
     "enhance": enhancer_specs.rebased,
-    "stress": stress_specs.rebased,
+    "stress": _rebased_stress,
     "fit_stress": stress_specs.rebased,
 }
 _MAY_NAME_CODE = {"model": model_specs.runs_code, "enhance": enhancer_specs.runs_code}

@@ -6,6 +6,8 @@ that key the cache. Two cells with equal keys hold the same scores.
 
 from functools import cached_property
 
+import numpy as np
+
 from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.options import options_of
 from robustbench_spk.core.parts import Training
@@ -36,6 +38,10 @@ class Keys:
         ]
         more: list[object] = [repeats] if (repeats := plan.repeats(condition)) > 1 else []
         more += ["drawn in format 1"] if condition.test.name in plan.format_1_audio else []
+        if condition.test.attack:
+            source, sampled = plan.attacks.source(condition), plan.attacks.sample
+            pairs = np.sort(plan.test.data.pair_numbers(plan.test.trials)[sampled]).tolist()
+            more += [condition.test.fingerprint, source and source.fingerprint, pairs]
         return fingerprint(enrol, test, selection, *more)
 
     def system(self, system: System) -> str:

@@ -18,6 +18,7 @@ from robustbench_spk.extraction.versions import Degradation, DegradedClips
 from robustbench_spk.models.model import Subject
 from robustbench_spk.models.system import System
 from robustbench_spk.perturb.chain import Chain
+from robustbench_spk.study.attacks import StudyAttacks
 from robustbench_spk.study.stress import StudyStress
 from robustbench_spk.study.study import Study
 
@@ -69,19 +70,27 @@ class Plan:
         return self.stress.conditions
 
     @cached_property
+    def attacks(self) -> StudyAttacks:
+        test = self.test
+        return StudyAttacks(self.study, self.conditions, self.systems, test.data, test.trials)
+
+    @cached_property
     def _by_chain(self) -> dict[str, Condition]:
-        unselected = [c for c in self.conditions if not c.selection]
-        bare = [Condition(c.test, c.enrol) for c in self.conditions]
+        shared = [c for c in self.conditions if not c.test.attack]
+        unselected = [c for c in shared if not c.selection]
+        bare = [Condition(c.test, c.enrol) for c in shared]
         named = {condition.test.name: condition for condition in reversed(unselected + bare)}
-        return {c.test.name: named[c.test.name] for c in self.conditions}
+        return {c.test.name: named[c.test.name] for c in shared}
 
     @property
     def audio_conditions(self) -> list[Condition]:
-        """One condition for each distinct audio, with no selection; `clean` comes first."""
+        """One for each distinct audio that all systems hear, so no attack; `clean` comes first."""
         return list(self._by_chain.values())
 
     def audio_of(self, condition: Condition) -> Condition:
-        """The condition's audio, on all trials."""
+        """The condition's audio, on all trials that have any."""
+        if condition.test.attack:
+            return condition
         return self._by_chain.get(condition.test.name, Condition(condition.test, condition.enrol))
 
     @cached_property
@@ -128,10 +137,13 @@ class Plan:
     def sides(
         self, trial_set: TrialSet, fold: Trials, condition: Condition, repeat: int = 0
     ) -> tuple[DegradedClips, DegradedClips]:
-        """The enrolment clips and the test clips of a fold, as the condition degrades them."""
+        """The enrolment clips and the test clips of a fold, as the condition degrades them.
+
+        Any attack is left out: it replaces the test clips before they are degraded.
+        """
         enrol_chain = Chain(trial_set.protocol.enrol_chain.steps + condition.enrol.steps)
         enrol = Degradation(enrol_chain, self.study.seed, "enrol", repeat)
-        test = Degradation(condition.test, self.study.seed, "test", repeat)
+        test = Degradation(condition.test.after_attack, self.study.seed, "test", repeat)
         return (
             DegradedClips(trial_set.data, tuple(fold.enrolled_clips), enrol),
             DegradedClips(trial_set.data, tuple(fold.test_clips.tolist()), test),
@@ -145,6 +157,7 @@ class Plan:
         """The audio that a stage is fitted on for a test under `tested`, clean audio first."""
         if need == "none" or self.training is None:
             return []
+        tested = tested.after_attack
         data, paired, seed = self.training.data, self.training.pair_clips, self.study.seed
         in_pairs = need.endswith("pairs")
         degraded = [

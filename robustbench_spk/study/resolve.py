@@ -45,9 +45,11 @@ def make_plan(study: Study) -> Plan:
     needs = {need for system in systems for need in system.needs}
     stress = StudyStress(study, store, needs, speaker_of)
     if any(need.endswith("pairs") for need in needs):
-        chains = [condition.test for condition in stress.conditions] + stress.fitted
+        chains = [c.test.after_attack for c in stress.conditions] + stress.fitted
         if not any(chain.steps for chain in chains):
-            raise UserError("A denoiser needs degraded audio to work on. Add --stress.")
+            raise UserError(
+                "A denoiser needs degraded audio to work on. Add --stress, such as noise:pink@5."
+            )
     closed_set = _is_closed_set(study, models)
 
     data, listed = datasets.evaluation_set(

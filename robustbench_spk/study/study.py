@@ -113,6 +113,9 @@ class Study(Settings):
     repeats: Annotated[
         int, Option("Draws of the stress to pool, on the same trials.", STRESS, "N")
     ] = Field(default=1, ge=1, le=100)
+    attack_trials: Annotated[
+        int, Option("Most trials to attack, half of each kind.", STRESS, "N", "content")
+    ] = Field(default=200, ge=20, le=100_000)
     seed: Annotated[int, Option("Seeds every draw, and the trials that are made.", STRESS, "N")] = 0
 
     train: Annotated[DataSources, _file("Other speakers to fit on.", FITTING, "PATH")] = ()

@@ -10,6 +10,7 @@ import torch
 import toys
 from onnx import TensorProto, helper, save
 from scipy.signal import butter, sosfilt
+from speechbrain_models import HYPERPARAMS, NETWORKS, speechbrain_folder
 
 from robustbench_spk import UserError, evaluate
 from robustbench_spk.frontends.base import Batch, Runtime
@@ -177,31 +178,6 @@ def test_onnx_runs_on_the_named_card_or_says_that_it_cannot(
     assert ("runs on the CPU" in capsys.readouterr().err) != has_cuda
 
 
-HYPERPARAMS = """
-pretrained_path: speechbrain/a-hub-id-that-must-not-be-fetched
-compute_features: !new:speechbrain.lobes.features.Fbank
-    n_mels: 24
-mean_var_norm: !new:speechbrain.processing.features.InputNormalization
-    norm_type: sentence
-    std_norm: False
-embedding_model: !new:speechbrain.lobes.models.{network}
-modules:
-    compute_features: !ref <compute_features>
-    mean_var_norm: !ref <mean_var_norm>
-    embedding_model: !ref <embedding_model>
-pretrainer: !new:speechbrain.utils.parameter_transfer.Pretrainer
-    loadables:
-        embedding_model: !ref <embedding_model>
-    paths:
-        embedding_model: !ref <pretrained_path>/embedding_model.ckpt
-"""
-NETWORKS = {
-    "xvector": "Xvector.Xvector {in_channels: 24, tdnn_channels: [16, 16, 16, 16, 32]}",
-    "ecapa": "ECAPA_TDNN.ECAPA_TDNN {input_size: 24, channels: [16, 16, 16, 16, 48]}",
-    "resnet": "ResNet.ResNet {input_size: 24, channels: [4, 4, 8, 8], lin_neurons: 8}",
-}
-
-
 @pytest.fixture(scope="module")
 def speechbrain():
     return pytest.importorskip("speechbrain", reason="needs the speechbrain extra")
@@ -223,15 +199,6 @@ def test_speechbrain(name, tmp_path, monkeypatch, speechbrain):
     )
     assert_gives(f"speechbrain-{name}", expected, 1e-3)
     assert asked == [f"speechbrain/spkrec-{name.replace('xvector', 'xvect')}-voxceleb"]
-
-
-def speechbrain_folder(folder, renamed=lambda key: key):
-    from hyperpyyaml import load_hyperpyyaml
-
-    (folder / "hyperparams.yaml").write_text(text := HYPERPARAMS.format(network=NETWORKS["ecapa"]))
-    weights = load_hyperpyyaml(text)["embedding_model"].state_dict()
-    torch.save({renamed(k): v for k, v in weights.items()}, folder / "embedding_model.ckpt")
-    return f"speechbrain:{folder}"
 
 
 @pytest.mark.parametrize("renamed", [lambda k: f"module.{k}", lambda k: k.replace("fc.", "head.")])

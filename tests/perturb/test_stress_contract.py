@@ -34,7 +34,9 @@ def kinds_of(family):
 
 # These take any noise, and any transform of the library.
 OPEN_ENDED = {"distance": ["quiet", "fan"], "audiomentations": ["AddGaussianSNR", "TanhDistortion"]}
-KINDS = [f"{family}:{kind}" for family in FAMILIES.built_in for kind in kinds_of(family)]
+# An attack needs a trial and a model, and has its contract in tests/attacks.
+ON_CLIPS = [family for family in FAMILIES.built_in if family != "attack"]
+KINDS = [f"{family}:{kind}" for family in ON_CLIPS for kind in kinds_of(family)]
 SPEECH = np.concatenate([voice(speaker, seconds=0.8) for speaker in range(5)])
 
 

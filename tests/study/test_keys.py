@@ -83,6 +83,7 @@ VALUES = {
     "side": "both",
     "snr_reference": "clip",
     "repeats": 2,
+    "attack_trials": 20,
     "seed": 1,
     "train_where": "language=en",
     "fit_stress": "noise:talker@0",

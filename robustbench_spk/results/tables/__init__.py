@@ -42,8 +42,10 @@ from robustbench_spk.results.tables.verdicts import (
     SNR_GAPS,
     TREATMENTS,
 )
+from robustbench_spk.results.tables.worst_case import ATTACKS
 
 __all__ = [
+    "ATTACKS",
     "BREAKING_POINTS",
     "CELLS",
     "COMPARISONS",

@@ -1,0 +1,1 @@
+"""Adversarial noise: the gradient of a trial's score, and the attacks that follow it."""

@@ -1,0 +1,103 @@
+"""Attacked test clips, as 16-bit files that the ordinary path reads like any others."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import cast
+
+from threadpoolctl import threadpool_limits
+
+from robustbench_spk.attacks.objective import Surrogate, check_gradient
+from robustbench_spk.backends.base import Backend
+from robustbench_spk.backends.cosine import Cosine
+from robustbench_spk.core.devices import resolve_device, torch_threads
+from robustbench_spk.core.progress import cores, track
+from robustbench_spk.core.records import AudioRef, Corpus, Indices
+from robustbench_spk.core.store import Store
+from robustbench_spk.data.dataset import Dataset
+from robustbench_spk.dsp.inspection import inspect_audio
+from robustbench_spk.evaluation.attacked_trials import Networks, TrialAttacker
+from robustbench_spk.evaluation.pipeline import FittedState
+from robustbench_spk.experiment.conditions import Condition
+from robustbench_spk.models.model import Model
+from robustbench_spk.models.system import BACKEND, System
+from robustbench_spk.study.plan import Plan
+
+_UNFITTED = FittedState("", {}, 0)
+
+
+@dataclass(frozen=True)
+class AttackedClips:
+    """The test data with some clips replaced, and what `TrialAttacker.write` gave for each."""
+
+    data: Dataset
+    snr_db: list[float | None]
+
+
+class Adversary:
+    """Attacks the main trials of a plan. `fitted` gives the state of a system's back end."""
+
+    def __init__(self, plan: Plan, scratch: Store, fitted: Callable[[System], FittedState]) -> None:
+        self._plan, self._scratch, self._fitted = plan, scratch, fitted
+        self._networks = cache(lambda model: Networks(model, self._device))
+
+    @cached_property
+    def _device(self) -> str:
+        return resolve_device(self._plan.study.device)
+
+    def check(self) -> None:
+        """Refuse a model whose gradient is of no use. Call this before the long work."""
+        attacks = self._plan.attacks
+        models = [
+            attacks.knowledge(system, condition).surrogate.model
+            for condition in attacks.conditions
+            for system in self._plan.systems
+        ]
+        for model in dict.fromkeys(models):
+            with self._networks(model).borrowed() as embed:
+                check_gradient(Surrogate(embed, Cosine(), {}), model.name)
+
+    @contextmanager
+    def attacked(
+        self, system: System, condition: Condition, trials: Indices, as_control: bool = False
+    ) -> Iterator[AttackedClips]:
+        """The files last as long as the block. No two of the trials may share a test clip.
+
+        With `as_control`, each clip gets random noise of the same power instead.
+        """
+        write = partial(self._attacker(system, condition).write, as_control=as_control)
+        workers = (self._plan.study.workers or cores()) if self._device == "cpu" else 1
+        with tempfile.TemporaryDirectory() as folder:
+            files = [Path(folder) / f"{trial}.wav" for trial in trials]
+            # Each trial is computed on one core, so that no sum depends on their number.
+            with threadpool_limits(1), torch_threads(1), ThreadPoolExecutor(workers) as pool:
+                label = f"{condition.label} on {system.label}"
+                snr_db = list(track(pool.map(write, trials, files), label, len(files)))
+            yield AttackedClips(self._with_files(trials, files), snr_db)
+
+    def _attacker(self, system: System, condition: Condition) -> TrialAttacker:
+        plan, surrogate = self._plan, self._plan.attacks.knowledge(system, condition).surrogate
+        model = cast(Model, surrogate.model)
+        return TrialAttacker(
+            trial_set=plan.test,
+            step=condition.test.steps[0],
+            networks=self._networks(model),
+            backend=cast(Backend, surrogate.of_kind(BACKEND)[0].stage),
+            fitted=self._fitted(surrogate) if surrogate.needs else _UNFITTED,
+            store=plan.store if model.frontend.cacheable else self._scratch,
+            seed=plan.study.seed,
+        )
+
+    def _with_files(self, trials: Indices, files: list[Path]) -> Dataset:
+        """Ids stay, so that later steps of a chain draw what they would without the attack."""
+        test, refs = self._plan.test, [AudioRef(file) for file in files]
+        clips, digests = list(test.data.corpus.clips), list(test.data.digests)
+        tested = test.trials.test_clips[test.trials.test[trials]]
+        for clip, ref, facts in zip(tested, refs, inspect_audio(refs, self._scratch), strict=True):
+            clips[clip], digests[clip] = replace(clips[clip], audio=ref), facts.digest
+        corpus = Corpus(test.data.corpus.name, tuple(clips))
+        return replace(test.data, corpus=corpus, digests=digests)

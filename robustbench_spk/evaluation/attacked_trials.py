@@ -1,0 +1,134 @@
+"""One attack on one trial after another, through the cache."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import cast
+
+import numpy as np
+from scipy.io import wavfile
+
+from robustbench_spk.attacks import methods
+from robustbench_spk.attacks.methods import Victim
+from robustbench_spk.attacks.objective import Surrogate
+from robustbench_spk.backends.base import Backend
+from robustbench_spk.core.errors import refuse_machine_fault
+from robustbench_spk.core.fingerprints import check_unchanged, fingerprint, generator
+from robustbench_spk.core.records import SAMPLE_RATE, Indices
+from robustbench_spk.core.store import Arrays, Store
+from robustbench_spk.dsp.audio import read_native
+from robustbench_spk.evaluation.pipeline import FittedState
+from robustbench_spk.extraction.versions import clean_audio
+from robustbench_spk.frontends.base import Differentiable
+from robustbench_spk.models.model import Model
+from robustbench_spk.perturb.attack import Attack
+from robustbench_spk.perturb.chain import Step
+from robustbench_spk.perturb.native import FULL_SCALE, as_16_bit
+from robustbench_spk.study.plan import TrialSet
+
+
+class Networks:
+    """Copies of a model's differentiable form, one for each thread that needs it at a time."""
+
+    def __init__(self, model: Model, device: str) -> None:
+        self.model, self._device = model, device
+        self._idle: list[Differentiable] = []
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def borrowed(self) -> Iterator[Differentiable]:
+        with self._lock:
+            if not self._idle:
+                self._idle.append(self.model.frontend.differentiable(self._device))
+                check_unchanged(self.model.frontend.files)
+            network = self._idle.pop()
+        try:
+            yield network
+        finally:
+            self._idle.append(network)
+
+
+class _NoAttack(Exception):
+    """The attacker's model cannot take a trial's clips."""
+
+
+@dataclass(frozen=True)
+class TrialAttacker:
+    """Makes the attack of `step` for one model and one fitted back end."""
+
+    trial_set: TrialSet
+    step: Step
+    networks: Networks
+    backend: Backend
+    fitted: FittedState
+    store: Store
+    seed: int
+
+    @property
+    def _attack(self) -> Attack:
+        return cast(Attack, self.step.stress)
+
+    def write(self, trial: int, file: Path, as_control: bool) -> float | None:
+        """Write the trial's test clip under attack, and return the SNR that was reached.
+
+        That is NaN if no change did harm, and None if the attacker's model failed. In both cases
+        the clip is written as it was.
+        """
+        trials, data = self.trial_set.trials, self.trial_set.data
+        clip = int(trials.test_clips[trials.test[trial]])
+        audio = clean_audio(data, clip)
+        # A narrow-band clip is attacked at its own rate, since its channel carries no more.
+        rate = min(audio.file_rate, SAMPLE_RATE)
+        narrow = rate < SAMPLE_RATE
+        samples = read_native(data.corpus.clips[clip].audio)[0] if narrow else audio.samples
+        victim = Victim(
+            as_16_bit(samples).astype(np.int32),
+            audio.speech.power(self._attack.reference) * FULL_SCALE**2,
+            bool(trials.target[trial]),
+        )
+        try:
+            change = self._strongest(trial, victim, rate)
+        except _NoAttack:
+            wavfile.write(file, rate, victim.samples.astype(np.int16))
+            return None
+        if as_control:
+            rng = generator("attack control", self.seed, data.corpus.clips[clip].id)
+            change = methods.control(victim, change, rng)
+        wavfile.write(file, rate, (victim.samples + change).astype(np.int16))
+        return victim.snr_db(change)
+
+    def _strongest(self, trial: int, victim: Victim, rate: int) -> Indices:
+        level = self.step.level.low
+        levels = [*methods.milder_levels(self._attack.method, level), level]
+        found = [self._at_level(trial, victim, rate, each) for each in levels]
+        return max(found, key=lambda each: each["harm"][0])["change"].astype(np.int32)
+
+    def _at_level(self, trial: int, victim: Victim, rate: int, snr_db: float) -> Arrays:
+        trials, data, attack = self.trial_set.trials, self.trial_set.data, self._attack
+        enrolled = trials.enrol_clips[trials.enrol[trial]]
+        clips = [data.digests[clip] for clip in (*enrolled, trials.test_clips[trials.test[trial]])]
+        attacker = [self.networks.model.fingerprint, self.backend.fingerprint, self.fitted.key]
+        key = fingerprint(
+            "attack", attack.identity, attack.version, snr_db, attacker, clips, victim.target
+        )
+
+        def compute() -> Arrays:
+            enrolment = [clean_audio(data, clip).samples for clip in enrolled]
+            with self.networks.borrowed() as embed:
+                surrogate = Surrogate(embed, self.backend, self.fitted.state)
+                try:
+                    objective = surrogate.objective(enrolment, rate)
+                    rng = generator("rounding", clips)
+                    change = methods.attack(objective, victim, snr_db, attack.steps, rng)
+                    harm = methods.harm(objective, victim, change)
+                except Exception as error:
+                    refuse_machine_fault(error)
+                    raise _NoAttack from error
+            if not np.isfinite(harm):
+                raise _NoAttack
+            smallest = np.min_scalar_type(-1 - np.abs(change).max())
+            return {"change": change.astype(smallest), "harm": np.array([harm])}
+
+        return self.store.remembered_arrays(key, compute)
