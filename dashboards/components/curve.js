@@ -5,16 +5,12 @@ import { present } from "../js/dom.js";
 import { capitalised, listed } from "../js/format.js";
 import { look } from "../js/look.js";
 import { bestCaseNote, cleanTwin, conditionLabel, conditionNamed, systemLabel, withUnit } from "../js/run.js";
+import { termsIn } from "../js/terms.js";
 import { conditionColumn, systemColumn } from "./columns.js";
 import { errorBars, figure, plain, wrapped } from "./figure.js";
 
-const AXES = new Map([
-  ["SNR", "SNR is the level of the speech over that of the noise."],
-  ["RT60", "RT60 is the time that a room's echo takes to fall by 60 dB."],
-]);
-
 /** What the axes of some sweeps mean. */
-export const axisNotes = (sweeps) => present([...new Set(sweeps.map(({ axis }) => AXES.get(axis)))]).join(" ");
+export const axisNotes = (sweeps) => termsIn(sweeps.map(({ axis }) => axis));
 
 /** Plotly's own labels on a log axis drop the power of ten, so 30 would read as 3. */
 function logScale(values) {

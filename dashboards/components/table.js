@@ -2,11 +2,13 @@
 
 import { el, note, notice, present } from "../js/dom.js";
 import { asCsv, asMarkdown, saveText } from "../js/files.js";
-import { slug } from "../js/format.js";
+import { count, slug } from "../js/format.js";
 import { asLatex } from "../js/latex.js";
 import { TEST_SET } from "../js/run.js";
 import { amend, fragment } from "../js/state.js";
 import { card, headingOf } from "./card.js";
+
+const MOST_ROWS_UNBOXED = 40;
 
 /** `order` is a column's number from 1, negative for descending. Empty cells come last. */
 function sorted(rows, columns, order) {
@@ -83,5 +85,9 @@ export function table(title, allColumns, rows, options = {}) {
     heat &&
     columns.length > 3 &&
     el("p", { class: "muted sideways" }, `Swipe sideways for all ${columns.length - 1} columns.`);
-  return card(title, { context, saves }, notice(warning), note(caption), hint, el("div", { class: "scroll" }, element));
+  // Many browsers hide their scroll bars, so a box that cuts a table short would look complete.
+  const boxed = rows.length > MOST_ROWS_UNBOXED;
+  const box = el("div", { class: boxed ? "scroll boxed" : "scroll" }, element);
+  const length = boxed && el("p", { class: "muted downwards" }, `Scroll the table for all ${count(rows.length)} rows.`);
+  return card(title, { context, saves }, notice(warning), note(caption), hint, length, box);
 }

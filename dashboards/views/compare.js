@@ -53,7 +53,8 @@ function meaningsTable(one, other, context) {
     context,
     warning: stressIsFiltered() && "This table covers all stress in the run. The stress filter does not change it.",
     caption:
-      "The first row is the test behind the Overview's answer. The three meanings can disagree. " +
+      "The first row is the test behind the Overview's answer. The three meanings can disagree: " +
+      "the change and the ratio favour a system that was poor on clean audio already. " +
       "No significant difference does not show that two systems are equal.",
   });
 }

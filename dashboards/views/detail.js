@@ -50,9 +50,17 @@ function metricsTable(row, context) {
   });
 }
 
+const DRAWN = new Map([
+  ["snr_db", ["SNR", "dB"]],
+  ["rt60_s", ["RT60", "s"]],
+]);
+
 function drawnText(steps) {
-  const entry = ([key, value]) =>
-    `${key} ${typeof value === "number" ? Number(value.toFixed(2)) : value}`.replaceAll("|", ", ");
+  const entry = ([key, value]) => {
+    const [name, unit] = DRAWN.get(key) ?? [key.replaceAll("_", " ")];
+    const text = typeof value === "number" ? Number(value.toFixed(2)) : String(value).replaceAll("|", ", ");
+    return present([name, text, unit]).join(" ");
+  };
   const shown = (step) => Object.entries(step).filter(([key]) => !/^(step|wanted_.*|offset_s)$/.test(key));
   return steps.flatMap(shown).map(entry).join("; ");
 }
@@ -82,7 +90,7 @@ function worstSpeakers(system, condition, context) {
       context,
       warning:
         left > 0 &&
-        `${last.n_tied} speakers tie at ${fixed(last.rate_pct, 1)} %, and ${left} of them are not listed. ${order}`,
+        `${last.n_tied} speakers tie at ${fixed(last.rate_pct, 1)} %, and the list leaves out ${left} of them. ${order}`,
       caption:
         "At the threshold of the clean EER. One speaker's rate has no interval. All speakers are in speakers.csv.",
     });

@@ -8,11 +8,20 @@ import { distinct, groupBy, has, rowsOf, where } from "../js/data.js";
 import { el, grid, note, notice } from "../js/dom.js";
 import { filtered } from "../js/filters.js";
 import { colour, GREY, marker, swatch } from "../js/look.js";
-import { conditionLabel, conditionNamed, kindOf, modelLabel, RUN, stageLabel } from "../js/run.js";
+import {
+  bestCaseNote,
+  conditionLabel,
+  conditionNamed,
+  kindOf,
+  modelLabel,
+  RUN,
+  SYSTEMS,
+  stageLabel,
+} from "../js/run.js";
 import { fragment, go, isOn } from "../js/state.js";
 
 const KINDS = new Map([
-  ["speakers", "A sample of each speaker"],
+  ["speakers", "A sample of speakers"],
   ["neighbourhood", "One degraded clip's neighbourhood"],
 ]);
 const ALL = "(all)";
@@ -24,12 +33,21 @@ const kindOfPicture = (point) => point.view.split(" ")[0];
 /** The tables list enhancers among the denoisers. */
 const allDenoisers = () => distinct(rowsOf("projections"), "denoiser").filter((name) => name !== "none");
 
+const usesStage = ({ system }, name) => `${system}+`.includes(`+${name}+`);
+
+/** A treatment that is told the condition is marked here as it is in its systems' names. */
+function treatmentLabel(name) {
+  const users = SYSTEMS.filter((system) => usesStage(system, name));
+  const told = users.length > 0 && users.every((system) => system.told_condition);
+  return told ? `${stageLabel(name)} (best case)` : stageLabel(name);
+}
+
 /** The version of a clip that a point is. Its style is the same under every filter. */
 function versionOf({ condition, denoiser }) {
   if (condition === "clean") return { name: "clean", color: colour(0), symbol: "circle" };
   if (denoiser === "none") return { name: "degraded", color: colour(1), symbol: "x" };
   const at = allDenoisers().indexOf(denoiser);
-  return { name: `after ${stageLabel(denoiser)}`, color: colour(2 + at), symbol: `${marker(2 + at)}-open` };
+  return { name: `after ${treatmentLabel(denoiser)}`, color: colour(2 + at), symbol: `${marker(2 + at)}-open` };
 }
 
 /** A line from each clean point to its degraded one, and on to the denoised ones. */
@@ -147,7 +165,7 @@ function separability(offered) {
   const columns = [
     textColumn("Model", (row) => modelLabel(row.model)),
     conditionColumn(),
-    textColumn("Treatment", (row) => stageLabel(row.denoiser)),
+    textColumn("Treatment", (row) => treatmentLabel(row.denoiser)),
     figureColumn("Neighbours of the same kind (%)", "separability_pct"),
   ];
   return table("How separable is clean from degraded?", columns, rows, {
@@ -161,7 +179,7 @@ export const embeddings = {
   title: "Embeddings",
   available: has("projections"),
   render(systems) {
-    const offered = (name) => name === "none" || systems.some(({ system }) => `${system}+`.includes(`+${name}+`));
+    const offered = (name) => name === "none" || systems.some((system) => usesStage(system, name));
     const every = filtered(rowsOf("projections"));
     if (!every.length) return null;
     const kind = choice("Picture", "picture", distinct(every, kindOfPicture), { name: (name) => KINDS.get(name) });
@@ -173,7 +191,7 @@ export const embeddings = {
 
     const denoisers = allDenoisers().filter(offered);
     const extra = [...(denoisers.length > 1 ? [ALL] : []), "none"];
-    const denoiser = choice("Treatment", "denoiser", [...denoisers, ...extra], { name: stageLabel });
+    const denoiser = choice("Treatment", "denoiser", [...denoisers, ...extra], { name: treatmentLabel });
     const wanted = (point) =>
       ["clean", condition.value].includes(point.condition) &&
       offered(point.denoiser) &&
@@ -224,7 +242,9 @@ export const embeddings = {
       ),
       !byVersion && switches("hide-group", colours),
       note(
+        "t-SNE draws each clip's embedding as a point.",
         "Nearby points are alike; distances between clusters, and their sizes, mean little.",
+        bestCaseNote(systems),
         distinct(colours, "color").length < colours.length &&
           "Colours repeat here; isolate a speaker, or point at a vector.",
       ),

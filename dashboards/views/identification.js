@@ -88,6 +88,7 @@ function accuracyTable(condition) {
   const rows = filtered(where(rowsOf("identification"), { condition })).sort((a, b) => b.macro_f1 - a.macro_f1);
   const tied = (row) =>
     row.tied_with_best == null ? "" : row.tied_with_best ? "no significant difference" : "significantly worse";
+  const test = rows.some(tied) ? "Systems are compared by Student's t test over folds." : "";
   const columns = [
     systemColumn(),
     [1, 3, 5].map((n) => figureColumn(`Top-${n} (%)`, `top${n}_pct`)),
@@ -100,7 +101,7 @@ function accuracyTable(condition) {
     context: { Condition: conditionLabel(condition) },
     caption:
       "Top-3 counts a clip whose speaker is among the first three named. In the open set, some speakers are tested but " +
-      `never enrolled. Systems are compared by Student's t test over folds. ${bestCaseNote(rows)}`,
+      `never enrolled. ${test} ${bestCaseNote(rows)}`,
   });
 }
 

@@ -17,7 +17,7 @@ import { axisNotes, curveFigures } from "../components/curve.js";
 import { dotFigure } from "../components/dots.js";
 import { heatMap } from "../components/heat.js";
 import { table } from "../components/table.js";
-import { cell, DATA, largest, rowsOf, where } from "../js/data.js";
+import { cell, DATA, distinct, largest, rowsOf, where } from "../js/data.js";
 import { el, grid, note, present, stack } from "../js/dom.js";
 import { filtered, stressIsFiltered } from "../js/filters.js";
 import { systemKey } from "../js/look.js";
@@ -36,6 +36,7 @@ import {
   systemLabel,
 } from "../js/run.js";
 import { link } from "../js/state.js";
+import { termsIn } from "../js/terms.js";
 
 const MOST_CURVES = 3;
 const MOST_CONDITIONS = 8;
@@ -65,6 +66,7 @@ function hardest(items, most, conditionOf) {
 
 function picture(systems, conditions) {
   const terms = explained("eer_pct", LOCKOUT);
+  const stages = termsIn(distinct(systems, "label"));
   const sweeps = sweepsAmong(conditions);
   if (!sweeps.length) {
     const [clean, ...others] = conditions;
@@ -74,6 +76,7 @@ function picture(systems, conditions) {
     const caption = present([terms, cut, bestCaseNote(systems)]).join(" ");
     return stack(
       dotFigure("Error rates", rows, { by: conditionColumn(), series: systemColumn(), panels: rateColumns(), caption }),
+      note(stages),
     );
   }
   const drawn = hardest(sweeps, MOST_CURVES, (sweep) => sweep.points.at(-1).condition);
@@ -90,7 +93,7 @@ function picture(systems, conditions) {
     systemKey(systems),
     grid(curveFigures(drawn, systems, rateColumns(), metricsOf, { terms })),
     more,
-    note(terms, axisNotes(drawn)),
+    note(terms, axisNotes(drawn), stages),
   );
 }
 

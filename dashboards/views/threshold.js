@@ -12,8 +12,11 @@ import { bestCaseNote, conditionLabel, systemLabel } from "../js/run.js";
 import { amend, chosen, go } from "../js/state.js";
 
 function barColumn(label, key, digits) {
-  const node = (row) => el("span", { class: "bar", style: `--share: ${row[key] ?? 0}%` }, fixed(row[key], digits));
-  return { ...numberColumn(label, key, digits), node };
+  // One error in many trials must not read as none.
+  const least = 10 ** -digits;
+  const text = (row) => (row[key] > 0 && row[key] < least / 2 ? `< ${fixed(least, digits)}` : fixed(row[key], digits));
+  const node = (row) => el("span", { class: "bar", style: `--share: ${row[key] ?? 0}%` }, text(row));
+  return { ...numberColumn(label, key), text, node };
 }
 
 function errorsAt(system, stops, at) {

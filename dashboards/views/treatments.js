@@ -24,6 +24,7 @@ import {
   systemLabel,
   systemNamed,
 } from "../js/run.js";
+import { termsIn } from "../js/terms.js";
 
 const KEYS = distinct(rowsOf("treatments"), "metric");
 
@@ -130,11 +131,18 @@ export const treatments = {
     const system = systemChoice(treated);
     const baseline = textColumn("Against", (row) => systemLabel(row.baseline));
     return [
-      note("Each system is set against its baseline, which is itself without its last treatment.", explained(...KEYS)),
+      note(
+        "Each system is set against its baseline, which is itself without its last treatment.",
+        explained(...KEYS),
+        termsIn(distinct(treated, "label")),
+      ),
       dotFigure(`Mean change ${scope}`, means, {
         by: systemColumn(),
+        series: systemColumn(),
+        exclusive: true,
+        key: null,
         panels: KEYS.map(changeColumn),
-        more: baseline,
+        columns: [systemColumn(), baseline, KEYS.map(changeColumn)],
         caption: `Below zero is a gain over the baseline. ${bestCaseNote(treated)}`,
       }),
       table("Does it help?", [systemColumn(), baseline, KEYS.map(effectColumns), intrusionColumn()], means, {

@@ -145,11 +145,27 @@ def differences(run: RunFolder, system: str | None = None, other: str | None = N
     return drawn.add_vline(0, line_width=1)
 
 
-def tsne(run: RunFolder, model: str | None = None, colour: str = "condition") -> go.Figure:
+def _picture(points: pd.DataFrame, kind: str, condition: str | None) -> pd.DataFrame:
+    """The points that were projected together. A `view` is a kind of picture, and then a number."""
+    kinds = points.view.str.split().str[0]
+    points = points[kinds == _among(kind, list(kinds.unique()), "picture")]
+    if condition:
+        _among(condition, list(points.condition.unique()), "such picture of the condition")
+    chosen = points[points.condition == condition] if condition else points
+    return points[points.view == chosen.view.iloc[0]]
+
+
+def tsne(
+    run: RunFolder,
+    model: str | None = None,
+    colour: str = "condition",
+    condition: str | None = None,
+    picture: str = "speakers",
+) -> go.Figure:
     subjects, drawn = _subjects(run, tables.PROJECTIONS), go.Figure()
-    points = subjects.rows(tables.PROJECTIONS, view="speakers")
+    points = subjects.rows(tables.PROJECTIONS)
     model = _among(model or points.model.iloc[0], list(points.model.unique()), "embeddings of")
-    points = points[points.model == model]
+    points = _picture(points[points.model == model], picture, condition)
     stage = points.condition.map(subjects.condition) + (", " + points.denoiser).replace(
         ", none", ""
     )
@@ -157,8 +173,14 @@ def tsne(run: RunFolder, model: str | None = None, colour: str = "condition") ->
     for name, own in points.groupby(stage if by == "condition" else by, sort=False):
         text = [html.escape(clip) for clip in own.id]
         drawn.add_scatter(x=own.x, y=own.y, mode="markers", name=html.escape(str(name)), text=text)
+    if picture == "neighbourhood":  # It is stored from its centre outwards.
+        centre = points[points.id == points.id.iloc[0]]
+        ring = {"symbol": "circle-open", "size": 18, "color": "grey"}
+        name = "the clip whose neighbours these are"
+        drawn.add_scatter(x=centre.x, y=centre.y, mode="markers", marker=ring, name=name)
     drawn.update_xaxes(visible=False).update_yaxes(visible=False)
-    return drawn.update_layout(title=html.escape(f"t-SNE of {run.info['models'][model]['label']}"))
+    label, heard = run.info["models"][model]["label"], subjects.condition(points.condition.iloc[-1])
+    return drawn.update_layout(title=html.escape(f"t-SNE of {label}: {heard}"))
 
 
 _FIGURES: dict[str, Callable[..., go.Figure]] = {

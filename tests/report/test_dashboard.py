@@ -266,12 +266,12 @@ def test_embeddings_open_on_the_condition_that_was_asked_for(reader, run, labels
     title, points = f"t-SNE of {model}", run.table("projections").query("model == @model")
     page = reader.open(run.path, view="embeddings", condition="noise:pink@30").page
     clouds = {trace["name"]: trace for trace in reader.plot(title)["data"]}
-    assert list(clouds) == ["clean", "degraded", "after i-MAP"]
+    assert list(clouds) == ["clean", "degraded", "after i-MAP (best case)"]
     own = points.query("condition == 'noise:pink@30' and denoiser == 'none'")
     assert clouds["degraded"]["x"] == pytest.approx(list(own.x), rel=1e-4)
     page.get_by_role("button", name="degraded", exact=True).click()
     left = {trace["name"]: trace["marker"] for trace in reader.plot(title)["data"]}
-    assert left == {name: clouds[name]["marker"] for name in ("clean", "after i-MAP")}
+    assert left == {name: clouds[name]["marker"] for name in ("clean", "after i-MAP (best case)")}
 
     page.select_option("#choose-picture", "neighbourhood")
     ring = reader.plot(title)["data"][-1]

@@ -69,7 +69,7 @@ def test_the_slider_stays_on_its_sweep_through_clean_audio(reader, run):
     page.reload()
     page.locator("#severity").press("ArrowRight")
     assert page.input_value("#choose-condition") == "noise:pink@30"
-    assert reader.rows("Worst trials")[0]["Drawn for the test clip"] == "snr_db 30"
+    assert reader.rows("Worst trials")[0]["Drawn for the test clip"] == "SNR 30 dB"
 
 
 def test_no_figure_of_a_list_lies_off_a_phone(phone, run):
@@ -87,6 +87,13 @@ def test_no_figure_of_a_list_lies_off_a_phone(phone, run):
     phone.open(run.path, view="detail")
     slider, scores = page.locator("#severity"), phone.card("Scores").locator(".plot")
     assert scores.bounding_box()["y"] + 360 - slider.bounding_box()["y"] < 800
+
+
+def test_a_phone_s_first_screen_has_the_answer_and_a_curve(phone, run):
+    page = phone.open(run.path).page
+    answer, plot = phone.card("Answer").bounding_box(), page.locator(".plot").first.bounding_box()
+    # Only the figure's title lies between them.
+    assert answer["y"] < 230 and 0 < plot["y"] - answer["y"] - answer["height"] < 70
 
 
 def test_a_swipe_on_a_plot_scrolls_the_page(phone, run):
