@@ -6,6 +6,7 @@ import { filterGroups, filterSummary, nothingShown, shownConditions, shownSystem
 import { followFragment } from "./js/navigation.js";
 import { TEST_SET } from "./js/run.js";
 import { chosen, go, link, theme } from "./js/state.js";
+import { attacks } from "./views/attacks.js";
 import { compare } from "./views/compare.js";
 import { curves } from "./views/curves.js";
 import { detail } from "./views/detail.js";
@@ -27,6 +28,7 @@ const ALL_VIEWS = {
   threshold,
   compare,
   treatments,
+  attacks,
   detail,
   embeddings,
   shifts,

@@ -21,3 +21,9 @@ export function card(title, { context, saves = {}, actions, style = "" }, ...chi
   const header = el("header", {}, heading, el("div", { class: "actions" }, actions, buttons));
   return el("section", { class: `card ${style}`, "aria-label": title }, header, children);
 }
+
+/** Some of the run's sentences, as the terminal prints them; nothing if there are none. */
+export function sentenceCard(title, sentences) {
+  const items = sentences?.map((text) => el("li", {}, text));
+  return items && card(title, {}, el("ul", { class: "prose" }, items));
+}

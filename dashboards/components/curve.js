@@ -32,21 +32,19 @@ function scaleOf(panel, rows, log) {
   return { range: [low - margin, high + margin] };
 }
 
-/** Clean audio has no level. It stands apart, before the mildest one. */
+/** Clean audio has no level. Its stop stands apart, before the mildest of the others. */
+export function stopsAfter(clean, stops) {
+  const span = stops.at(-1).level - stops[0].level || -1;
+  return [{ ...clean, level: stops[0].level - span / 3.5, clean: true }, ...stops];
+}
+
 function stopsOf(sweep, withClean) {
+  const stop = (condition, tick) => ({ condition, tick, label: conditionLabel(condition) });
   const stops = sweep.points.map(({ condition, level, written }) => ({
-    condition,
+    ...stop(condition, written.replace("..", " to ")),
     level,
-    tick: written.replace("..", " to "),
   }));
-  const span = stops.at(-1).level - stops[0].level;
-  const clean = {
-    condition: cleanTwin(stops[0].condition),
-    level: stops[0].level - span / 3.5,
-    tick: "clean",
-    clean: true,
-  };
-  return withClean ? [clean, ...stops] : stops;
+  return withClean ? stopsAfter(stop(cleanTwin(stops[0].condition), "clean"), stops) : stops;
 }
 
 function panelTraces(rows, panel, at, { spread, bars }) {
@@ -63,9 +61,7 @@ function panelTraces(rows, panel, at, { spread, bars }) {
       line: { color, dash, width: 1.8 },
       marker: { color, symbol, size: 7 },
       error_y: bars ? errorBars(points.map(panel.figure), `${color}99`) : { visible: false },
-      text: points.map((row) =>
-        [systemLabel(system), conditionLabel(row.condition), panel.text(row)].map(plain).join("<br>"),
-      ),
+      text: points.map((row) => [systemLabel(system), row.stop.label, panel.text(row)].map(plain).join("<br>")),
       ...more,
     });
     const known = own.filter((row) => panel.value(row) != null);
@@ -82,7 +78,12 @@ function panelTraces(rows, panel, at, { spread, bars }) {
   });
 }
 
-function curveFigure({ sweep, stops, rows }, panels, scales, { bars, terms }) {
+/**
+ * A line for each system along an `axis`. Each of the `stops` has a `level`, a `tick` and a `label`,
+ * and each of the `rows` a `system` and a `stop`, which `stopColumn` names in the figure's table.
+ */
+export function axisFigure(title, { axis, stops, rows }, panels, scales, options) {
+  const { bars = true, stopColumn, footnote } = options;
   const levels = stops.map((stop) => stop.level);
   const span = levels.at(-1) - levels[0];
   const nearest = Math.min(...levels.slice(1).map((level, at) => Math.abs(level - levels[at])));
@@ -97,7 +98,7 @@ function curveFigure({ sweep, stops, rows }, panels, scales, { bars, terms }) {
   const layout = {
     height: panels.length > 1 ? 380 : 300,
     xaxis: {
-      title: { text: plain(`${withUnit(sweep.axis, sweep.unit)}, harder →`) },
+      title: { text: plain(`${axis}, harder →`) },
       range: [levels[0] - 0.09 * span, levels.at(-1) + 0.09 * span],
       tickvals: levels,
       ticktext: stops.map((stop) => plain(stop.tick)),
@@ -113,17 +114,22 @@ function curveFigure({ sweep, stops, rows }, panels, scales, { bars, terms }) {
     };
   });
   const traces = panels.flatMap((panel, at) => panelTraces(rows, panel, at, { spread, bars }));
-  const remarks = [
-    terms,
-    bars && "Bars are 95 % intervals. Systems stand a little apart, but share their levels.",
-    axisNotes([sweep]),
-    bestCaseNote(rows),
-    conditionNamed(sweep.condition).note,
-  ];
-  return figure(capitalised(sweep.label), traces, layout, {
-    columns: [systemColumn(), conditionColumn(), panels],
+  const barNote = bars && "Bars are 95 % intervals. Systems stand a little apart, but share their levels.";
+  return figure(title, traces, layout, {
+    ...options,
+    columns: [systemColumn(), stopColumn, panels],
     rows,
     names: 2,
+    footnote: present([footnote, barNote]).join(" "),
+  });
+}
+
+function sweepFigure({ sweep, stops, rows }, panels, scales, { bars, terms }) {
+  const remarks = [terms, axisNotes([sweep]), bestCaseNote(rows), conditionNamed(sweep.condition).note];
+  const curve = { axis: withUnit(sweep.axis, sweep.unit), stops, rows };
+  return axisFigure(capitalised(sweep.label), curve, panels, scales, {
+    bars,
+    stopColumn: conditionColumn(),
     heading: `${listed(panels.map((panel) => panel.label))} under ${sweep.label}`,
     footnote: present(remarks)
       .map((text) => capitalised(text).replace(/\.?$/, "."))
@@ -146,5 +152,5 @@ export function curveFigures(sweeps, systems, panels, find, options) {
   });
   const every = curves.flatMap((curve) => curve.rows);
   const scales = panels.map((panel) => scaleOf(panel, every, log));
-  return curves.map((curve) => curveFigure(curve, panels, scales, { bars, terms }));
+  return curves.map((curve) => sweepFigure(curve, panels, scales, { bars, terms }));
 }

@@ -1,7 +1,7 @@
 // How the figures were made: a paragraph for a paper, definitions, and the command.
 
 import { card } from "../components/card.js";
-import { DATA, distinct, groupBy, rowsOf } from "../js/data.js";
+import { DATA, distinct, groupBy, has, rowsOf } from "../js/data.js";
 import { definitions, el, grid, note, present } from "../js/dom.js";
 import { count, fixed, listed } from "../js/format.js";
 import {
@@ -47,7 +47,7 @@ function conditionSentences() {
     if (!sweep) return conditionLabel(kind);
     return `${sweep.label} (${`${sweep.axis} ${listed(sweep.points.map((point) => point.written))} ${sweep.unit}`.trim()})`;
   });
-  if (!phrases.length) return "The audio was not degraded.";
+  if (!phrases.length) return !has("attacks") && "The audio was not degraded.";
   const axes = distinct(rowsOf("metrics"), "axis").concat(distinct(rowsOf("sweeps"), "axis"));
   const sides = RUN.study.side === "both" ? "both sides" : "the test side";
   return [
@@ -58,6 +58,24 @@ function conditionSentences() {
     axes.includes("SNR") && `SNR is ${snrDefinition()}.`,
     axes.includes("RT60") && "RT60 is the measured broadband T30.",
   ];
+}
+
+function attackSentences() {
+  const rows = rowsOf("attacks");
+  const phrase = (own) => {
+    const levels = distinct(own, "snr_db").map(String);
+    const knows = distinct(own, "attacker").join(" or ");
+    return `${own[0].series_label} (${knows}${levels.length > 1 ? `, SNR ${listed(levels)} dB` : ""})`;
+  };
+  const sizes = distinct(rows, (row) => count(row.n_target + row.n_nontarget)).join(" or ");
+  return (
+    rows.length > 0 && [
+      `The test side of a seeded sample of ${sizes} trials was attacked, outside the ranking:`,
+      `${[...groupBy(rows, "series").values()].map(phrase).join("; ")}.`,
+      rows.some((row) => row.unaware_of) && "The attacker did not know of later steps and stages.",
+      "White noise of equal power was the control. Success rates are lower bounds.",
+    ]
+  );
 }
 
 /** What the models were trained on is one thing, and what this run fitted is another. */
@@ -95,6 +113,7 @@ function paperParagraph() {
       `These were told how each clip was degraded, and are a best case: ${distinct(told, "label").join("; ")}.`,
     trainingSentences(),
     conditionSentences(),
+    attackSentences(),
     `The EER is ${method.eer_rule}.`,
     thresholdSentence(),
     `Intervals are 95 % intervals from ${count(method.resamples)} bootstrap resamples of the speakers, applied to both sides of a trial.`,

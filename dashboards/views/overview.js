@@ -17,7 +17,7 @@ import { axisNotes, curveFigures } from "../components/curve.js";
 import { dotFigure } from "../components/dots.js";
 import { heatMap } from "../components/heat.js";
 import { table } from "../components/table.js";
-import { cell, DATA, distinct, largest, rowsOf, where } from "../js/data.js";
+import { cell, DATA, distinct, has, largest, rowsOf, where } from "../js/data.js";
 import { el, grid, note, present, stack } from "../js/dom.js";
 import { filtered, stressIsFiltered } from "../js/filters.js";
 import { systemKey } from "../js/look.js";
@@ -52,6 +52,8 @@ function answer(systems) {
     "Answer",
     { style: "answer" },
     sentences,
+    has("attacks") &&
+      el("p", {}, "This leaves out the run's ", link({ view: "attacks" }, {}, "attacks"), ", as do all other views."),
     note(narrowed && "This covers the whole run, whatever is filtered."),
   );
 }
@@ -177,7 +179,7 @@ function leaderboard() {
 }
 
 function findings() {
-  const topics = Object.entries(DATA.verdicts).filter(([name]) => name !== "Overall");
+  const topics = Object.entries(DATA.verdicts).filter(([name]) => !["Overall", "Attacks"].includes(name));
   const topic = ([name, lines]) =>
     el(
       "details",

@@ -15,6 +15,7 @@ from robustbench_spk.analysis.sentences import sentences
 from robustbench_spk.analysis.weak_spots import worst_points
 from robustbench_spk.analysis.wording import Subjects
 from robustbench_spk.metrics.base import declared_metrics
+from robustbench_spk.report.attack_rows import attack_rows, ordinary_results
 from robustbench_spk.report.merging import Results
 from robustbench_spk.report.threshold_counts import threshold_tables
 from robustbench_spk.report.worst_speakers import confused_pairs, worst_speakers
@@ -80,12 +81,15 @@ def _with_worst(points: pd.DataFrame, run: Subjects) -> pd.DataFrame:
     )
 
 
-def _page_tables(results: Results) -> tuple[dict[str, pd.DataFrame], list[str]]:
+def _page_tables(whole: Results) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """The tables that the page shows, by name, and the names of those that were cut to size."""
+    results = ordinary_results(whole)
     frames = {table: frame for table, frame in results.frames.items() if table.on_page}
     cells = results.cells
     derived = threshold_tables(cells)
     derived["worst_speakers"] = worst_speakers(frames.pop(tables.SPEAKERS), cells)
+    if tables.ATTACKS in whole.frames:
+        derived[tables.ATTACKS.name] = attack_rows(whole.frames)
     details = frames[tables.DETAILS]
     frames[tables.DETAILS] = details.assign(
         worst=[_without_paths(json.loads(trials)) for trials in details.worst]

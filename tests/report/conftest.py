@@ -3,7 +3,9 @@
 import csv
 import io
 import os
+import re
 import shutil
+import subprocess
 from urllib.parse import urlencode
 
 import numpy as np
@@ -59,6 +61,19 @@ class Reader:
     def csv(self, title):
         text = self.save(title, "CSV")[1].decode("utf-8-sig")
         return list(csv.DictReader(io.StringIO(text)))
+
+    def latex(self):
+        """Every table of the present view, and that of its first figure."""
+        self.page.locator("main summary", has_text="As a table").evaluate_all(
+            "all => all[0]?.click()"
+        )
+        cards = self.settle().page.locator("section:has(> .scroll)")
+        titles = cards.evaluate_all("cards => cards.map(card => card.ariaLabel)")
+        return [self.save(title, "LaTeX")[1].decode() for title in titles]
+
+    def cells_off_screen(self):
+        count = "cells => cells.filter(c => c.getBoundingClientRect().right > innerWidth).length"
+        return self.page.locator("table:not(.heat) td").evaluate_all(count)
 
     def tour(self):
         """Open each view in turn, and check what must hold in all of them."""
@@ -123,6 +138,24 @@ def reader(windows):
 @pytest.fixture
 def phone(windows):
     yield from _reader(windows, "phone")
+
+
+@pytest.fixture
+def overflows(tmp_path):
+    """Compile tables in an article, and give LaTeX's complaints of what does not fit."""
+    if not shutil.which("pdflatex"):
+        pytest.skip("needs pdflatex on PATH")
+
+    def compiled(tables):
+        body = "\\clearpage\n".join(tables)
+        paper = f"\\documentclass{{article}}\\begin{{document}}\n{body}\\end{{document}}\n"
+        (tmp_path / "paper.tex").write_text(paper, "utf-8")
+        words = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
+        done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+        assert done.returncode == 0, done.stdout
+        return re.findall(r"Overfull.*|Float too large.*", done.stdout)
+
+    return compiled
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,6 @@
 """Using the page: filters, links, the keyboard, a phone, saved files and printing."""
 
 import re
-import shutil
-import subprocess
 from xml.etree import ElementTree
 
 import pytest
@@ -74,9 +72,8 @@ def test_the_slider_stays_on_its_sweep_through_clean_audio(reader, run):
 
 def test_no_figure_of_a_list_lies_off_a_phone(phone, run):
     page = phone.open(run.path, theme="dark").page
-    hidden = "cells => cells.filter(c => c.getBoundingClientRect().right > innerWidth).length"
     for view in phone.tour():
-        assert page.locator("table:not(.heat) td").evaluate_all(hidden) == 0, view
+        assert phone.cells_off_screen() == 0, view
     heat = phone.open(run.path).card(CELLS)
     name = heat.locator("tbody th").first
     left = name.bounding_box()["x"]
@@ -146,24 +143,11 @@ def test_a_figure_saved_in_the_dark_is_light_and_names_its_systems(reader, run):
     assert reader.save("Paired difference in EER", "PNG")[1].startswith(b"\x89PNG")
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex on PATH")
-def test_latex_tables_fit_the_page_of_an_article(reader, run, tmp_path):
-    tables = []
-    for view in ("overview", "curves", "threshold", "compare", "treatments", "detail", "shifts"):
-        page = reader.open(run.path, view=view).page
-        page.locator("main summary", has_text="As a table").evaluate_all("all => all[0]?.click()")
-        titles = reader.settle().page.locator("section:has(> .scroll)")
-        for title in titles.evaluate_all("cards => cards.map(card => card.ariaLabel)"):
-            tables.append(reader.save(title, "LaTeX")[1].decode())
+def test_latex_tables_fit_the_page_of_an_article(reader, run, overflows):
+    views = ("overview", "curves", "threshold", "compare", "treatments", "detail", "shifts")
+    tables = [table for view in views for table in reader.open(run.path, view=view).latex()]
     assert len(tables) > 20
-    body = "\\clearpage\n".join(tables)
-    (tmp_path / "paper.tex").write_text(
-        f"\\documentclass{{article}}\\begin{{document}}\n{body}\\end{{document}}\n", "utf-8"
-    )
-    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
-    assert done.returncode == 0, done.stdout
-    assert re.findall(r"Overfull.*|Float too large.*", done.stdout) == []
+    assert overflows(tables) == []
 
 
 def test_the_paragraph_names_the_study_and_can_be_copied(reader, run):
