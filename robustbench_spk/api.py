@@ -44,6 +44,16 @@ def evaluate(
     return run(study, settings, [moved] if isinstance(moved, str) else moved)
 
 
+def search(study: Study | PathLike | None = None, /, **settings: Any) -> "Run":
+    """Search for where systems break. `settings` are named like the options of `search`.
+
+    The result is a run on the held-out speakers, and its findings are `run.table("search")`.
+    """
+    from robustbench_spk.commands import search as command
+
+    return command.search(study, settings)
+
+
 def dry_run(study: Study | PathLike | None = None, /, **settings: Any) -> "Estimate":
     """What `evaluate` would do with the same arguments, and what that would cost."""
     from robustbench_spk.commands.dry_run import estimate

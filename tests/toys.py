@@ -68,6 +68,21 @@ class Leaky(Spectrum):
         return super().forward(waveforms) + waveforms.std()
 
 
+def sturdy(samples):
+    """The shape of the spectrum's peaks, which mild stress hardly moves."""
+    powers = np.square(
+        np.abs(np.fft.rfft(samples[: len(samples) // 64 * 64].reshape(-1, 64) * np.hanning(64)))
+    )
+    levels = powers.mean(0)[1:16] ** 0.25
+    return levels / levels.mean() - 1
+
+
+def planted(samples):
+    """`sturdy`, but lost where a clip is both shortened and clipped, however slightly."""
+    clipped = (np.abs(samples) > 0.999 * np.abs(samples).max()).sum() > 8
+    return np.resize(guessing(samples), 15) if clipped and len(samples) < RATE else sturdy(samples)
+
+
 def guessing(samples):
     return np.random.default_rng(np.frombuffer(samples[:400].tobytes(), np.uint32)).normal(size=8)
 

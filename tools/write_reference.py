@@ -9,6 +9,7 @@ from robustbench_spk.cli.options import default_text
 from robustbench_spk.core.options import flag, options_of
 from robustbench_spk.results.schema import Table
 from robustbench_spk.results.tables import TABLES
+from robustbench_spk.study.search_options import SHARED_WITH_SEARCH, SearchOptions
 from robustbench_spk.study.study import Study
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
@@ -39,12 +40,17 @@ def column_rows(table: Table) -> Iterator[list[str]]:
 
 
 def reference() -> str:
+    others = [name for name in options_of(Study) if name not in SHARED_WITH_SEARCH]
+    not_for_search = ", ".join(f"`{flag(name)}`" for name in others)
     parts = [
         "# Reference",
         "`tools/write_reference.py` writes this page from the code.",
         "## Options of run",
         "In a study file and in Python, an option's name has no leading dashes, and `_` for `-`.",
         markdown_table(["Option", "Meaning", "Default"], option_rows(Study)),
+        "## Options of search",
+        f"It also takes those of `run`, but for {not_for_search}.",
+        markdown_table(["Option", "Meaning", "Default"], option_rows(SearchOptions)),
         "## Tables",
         "± marks a figure that is followed by the two bounds of its 95 % interval. The unit stays "
         "last in\ntheir names, as in `eer_low_pct`.",

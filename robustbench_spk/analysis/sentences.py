@@ -9,6 +9,7 @@ import pandas as pd
 
 from robustbench_spk.analysis import weak_spots
 from robustbench_spk.analysis.attack_sentences import attack_sentences, without_attacks
+from robustbench_spk.analysis.search_sentences import search_topics
 from robustbench_spk.analysis.verdicts import EER, LOCKOUT, POINTS_ADDED, RATIO_TO_CLEAN, Criteria
 from robustbench_spk.analysis.wording import Subjects, bounds, figure, listed
 from robustbench_spk.metrics.base import Metric, declared_metrics
@@ -33,6 +34,10 @@ def sentences(frames: Frames, criteria: Criteria) -> dict[str, list[str]]:
             "So there is no verdict."
         )
         return {"Overall": [none, *_faults(whole)]}
+    if tables.SEARCH in frames:
+        found = search_topics(run)
+        found["Overall"] = [*_faults(whole), *found["Overall"]]
+        return {topic: lines for topic, lines in found.items() if lines}
     champions = run.champions()
     if pd.isna(run.rows(tables.LEADERBOARD)[with_bounds(f"mean_{criteria.rank_by}")[1]]).any():
         none = f"The ranking by {metric.label} has no interval, so there is no verdict."

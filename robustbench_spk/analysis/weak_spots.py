@@ -34,14 +34,15 @@ def breaking_points(run: Subjects, systems: Sequence[str]) -> Iterator[str]:
     for system in systems:
         for table, limit, rate in kinds:
             if worst := worst_points(run, run.rows(table, system=system)):
-                places = "; ".join(_place(run, row) for row in worst)
+                places = "; ".join(breaking_place(run, row) for row in worst)
                 yield f"{run.system(system)} reaches {worst[0][limit]:g} % {rate} {places}."
 
 
-def _place(run: Subjects, row: Any) -> str:
+def breaking_place(run: Subjects, row: Any) -> str:
     curve, unit = run.curve(row["curve"]), row["unit"]
     if row["status"] == CROSSED:
-        digits = 2 if max(abs(row["mildest"]), abs(row["hardest"])) < 5 else 1
+        size = max(abs(row["mildest"]), abs(row["hardest"]))
+        digits = 2 if size < 5 else 1 if size < 500 else 0
         level = figure(row, "level", unit, digits)
         if pd.notna(row["at_hardest_low_pct"]):
             level = level.replace("no interval", "its interval spans all tested levels")

@@ -58,10 +58,10 @@ def milder_levels(method: str, snr_db: float) -> list[float]:
 
 def attack(
     objective: Objective, victim: Victim, snr_db: float, steps: int, rng: np.random.Generator
-) -> Indices:
-    """The most harmful change that some steps along the gradient's sign meet. One step is FGSM.
+) -> tuple[Indices, float]:
+    """The most harmful change that some steps along the gradient's sign meet, and its harm.
 
-    No sample moves by more than epsilon, which is the amplitude of noise at this SNR.
+    One step is FGSM. No sample moves by more than epsilon, the amplitude of noise at this SNR.
     """
     epsilon = np.sqrt(victim.speech_power / 10 ** (snr_db / 10))
     direction, step = -1 if victim.target else 1, _REACH * epsilon / steps
@@ -75,7 +75,10 @@ def attack(
             step /= _BACK_OFF
         change = victim.within_range(np.clip(best + step * uphill, -epsilon, epsilon))
     last = whole_steps(change, rng)
-    return last if harm(objective, victim, last) > most_harm else whole_steps(best, rng)
+    if (last_harm := harm(objective, victim, last)) > most_harm:
+        return last, last_harm
+    rounded = whole_steps(best, rng)
+    return rounded, harm(objective, victim, rounded)
 
 
 def control(victim: Victim, change: Indices, rng: np.random.Generator) -> Indices:

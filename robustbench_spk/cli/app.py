@@ -15,10 +15,11 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in (running.demo, running.run, running.perturb, reading.score, reading.export):
+for command in (running.demo, running.run, running.search, running.perturb, reading.score):
     app.command()(command)
-for other in (reading.report, comparing.compare, inspecting.check, train.train, inspecting.cache):
+for other in (reading.export, reading.report, comparing.compare, inspecting.check, train.train):
     app.command()(other)
+app.command()(inspecting.cache)
 app.command("list")(inspecting.list_names)
 
 

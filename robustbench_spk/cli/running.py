@@ -1,4 +1,4 @@
-"""The commands that degrade audio: `demo`, `run` and `perturb`."""
+"""The commands that degrade audio: `demo`, `run`, `search` and `perturb`."""
 
 from typing import Annotated, Any
 
@@ -6,7 +6,8 @@ from typer import Argument, Option
 
 from robustbench_spk.cli.options import takes
 from robustbench_spk.cli.printing import print_paragraph
-from robustbench_spk.cli.summary import print_summary
+from robustbench_spk.cli.summary import print_findings, print_summary
+from robustbench_spk.study.search_options import DEFAULT_KINDS, SHARED_WITH_SEARCH, SearchOptions
 from robustbench_spk.study.study import DATA, RUNNING, SHARED_WITH_PERTURB, Study
 
 _DEMO_FOLDER = "runs/demo"
@@ -57,6 +58,18 @@ def run(
         f"Disk: about {plan.cache_bytes / 1e6:.0f} MB of cache "
         f"and {plan.run_bytes / 1e6:.0f} MB of results"
     )
+
+
+@takes(Study, SHARED_WITH_SEARCH, defaults={"stress": ", ".join(DEFAULT_KINDS)})
+@takes(SearchOptions)
+def search(
+    study: Annotated[str | None, Argument(help="A YAML study file. Options override it.")] = None,
+    **settings: Any,
+) -> None:
+    """Find each kind of stress's breaking point, and the combinations that do most harm."""
+    from robustbench_spk.commands import search as command
+
+    print_findings(command.search(study, settings, needs_out=True))
 
 
 @takes(Study, SHARED_WITH_PERTURB)

@@ -1,4 +1,4 @@
-"""What `run` prints: the answer first, then the figures behind it."""
+"""What `run` and `search` print: the answer first, then the figures behind it."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -9,21 +9,36 @@ if TYPE_CHECKING:
     from robustbench_spk.report.run import Run
 
 
+def print_findings(run: "Run") -> None:
+    """Of a search."""
+    _print_answer(run)
+    _print_topics(run)
+    print(f"\nTable:     {run.path / 'search.csv'}\nSuite:     {run.path / 'suite.yaml'}")
+    print(f"Dashboard: {run.path / 'dashboard.html'}")
+
+
 def print_summary(run: "Run") -> None:
-    verdicts = dict(run.info["verdicts"])
-    for sentence in verdicts.pop("Overall"):
-        print_paragraph(sentence)
+    _print_answer(run)
     _print_figures(run)
     _print_identification(run)
-    for topic, sentences in (verdicts | {"Keep in mind": run.info["caveats"]}).items():
-        if sentences:
-            print(f"\n{topic}")
-        for sentence in sentences:
-            print_paragraph(sentence, "  - ")
+    _print_topics(run)
     for name, about in run.info["enhancers"].items():
         delay = f"; its delay of {about['delay_ms']:g} ms was removed" if about["delay_ms"] else ""
         print(f"\n{name} ran at {about['times_real_time']:,.0f} times real time on a core{delay}.")
     print(f"\nTable:     {run.path / 'metrics.csv'}\nDashboard: {run.path / 'dashboard.html'}")
+
+
+def _print_answer(run: "Run") -> None:
+    for sentence in run.info["verdicts"]["Overall"]:
+        print_paragraph(sentence)
+
+
+def _print_topics(run: "Run") -> None:
+    for topic, sentences in (run.info["verdicts"] | {"Keep in mind": run.info["caveats"]}).items():
+        if sentences and topic != "Overall":
+            print(f"\n{topic}")
+            for sentence in sentences:
+                print_paragraph(sentence, "  - ")
 
 
 def _print_figures(run: "Run") -> None:

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from hashlib import sha256
+from itertools import compress
 
 import numpy as np
 
 from robustbench_spk.core.errors import some
 from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.progress import notice
-from robustbench_spk.core.records import Clip, Corpus, Indices, Trials
+from robustbench_spk.core.records import Clip, Corpus, Flags, Indices, Trials
 from robustbench_spk.core.store import Store
 from robustbench_spk.dsp.copies import first_copies
 from robustbench_spk.dsp.inspection import AudioFacts, inspect_speech, refuse_unusable
@@ -42,6 +43,17 @@ class Dataset:
     @cached_property
     def labels_fingerprint(self) -> str:
         return fingerprint([(clip.speaker, clip.labels) for clip in self.corpus.clips])
+
+    def where(self, chosen: Flags) -> "Dataset":
+        """The chosen clips."""
+        return Dataset(
+            Corpus(self.corpus.name, tuple(compress(self.corpus.clips, chosen))),
+            list(compress(self.digests, chosen)),
+            list(compress(self.seconds, chosen)),
+            self.left_out,
+            list(compress(self.originals, chosen)),
+            list(compress(self.samples_digests, chosen)),
+        )
 
     def pair_numbers(self, trials: Trials) -> Indices:
         """A number for each trial that its clips alone decide, not its names or its place."""

@@ -121,8 +121,7 @@ class TrialAttacker:
                 try:
                     objective = surrogate.objective(enrolment, rate)
                     rng = generator("rounding", clips)
-                    change = methods.attack(objective, victim, snr_db, attack.steps, rng)
-                    harm = methods.harm(objective, victim, change)
+                    change, harm = methods.attack(objective, victim, snr_db, attack.steps, rng)
                 except Exception as error:
                     refuse_machine_fault(error)
                     raise _NoAttack from error

@@ -119,7 +119,8 @@ class _Merger:
                 before, after = folder.info["models"][model]["label"], self.models[name]["label"]
                 own = frame.model == model
                 frame.loc[own, "label"] = after + frame.label[own].str.removeprefix(before)
-        changes = names | {"baseline": names["system"], "audio": names["condition"]}
+        changes = names | {"audio": names["condition"]}
+        changes |= dict.fromkeys(["baseline", "other"], names["system"])
         return frame.replace(
             {column: new for column, new in changes.items() if new and column in frame}
         )

@@ -19,6 +19,7 @@ T = TypeVar("T")
 
 FORMAT = 2
 MANIFEST, STUDY_FILE, PAGE = "run.json", "study.yaml", "dashboard.html"
+SUITE_FILE = "suite.yaml"
 
 
 def score_file(folder: Path, system: int, condition: int, dev: bool = False) -> Path:

@@ -20,6 +20,7 @@ from robustbench_spk.models.specs import ModelSource, build_model, display_name
 from robustbench_spk.models.system import BACKEND, TREATMENTS, System, build_systems
 from robustbench_spk.perturb.chain import Chain
 from robustbench_spk.study import checks, datasets
+from robustbench_spk.study.halves import halved
 from robustbench_spk.study.plan import Plan, TrainingSet, TrialSet
 from robustbench_spk.study.stress import StudyStress
 from robustbench_spk.study.study import Study
@@ -55,6 +56,8 @@ def make_plan(study: Study) -> Plan:
     data, listed = datasets.evaluation_set(
         study.data, study.trials, study.enrol, store, study.skip_unusable, study.channel
     )
+    if study.half:
+        data, listed = halved(study.half, data, listed)
     identification: dict[str, Protocol] = {}
     scenarios: list[Scenario] = []
     if study.identify or closed_set or study.scenario:

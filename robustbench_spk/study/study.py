@@ -76,6 +76,10 @@ class Study(Settings):
     enrol_clips: Annotated[
         int, Option("Clips in each enrolment of the trials that are made.", DATA, "N", "content")
     ] = Field(default=1, ge=1, le=1000)
+    half: Annotated[
+        Literal["search", "held-out"] | None,
+        Option("Only these speakers, as `search` splits them.", DATA, "search|held-out", "content"),
+    ] = None
     channel: Annotated[
         str | None,
         Option("The channel to read where files have several.", DATA, "N|mix", "content"),
@@ -214,7 +218,9 @@ class Study(Settings):
     def _as_people_write_it(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
         return tidied(settings, repeating_options())
 
-    @field_validator("side", "snr_reference", "precision", "device", "split_by", mode="before")
+    @field_validator(
+        "half", "side", "snr_reference", "precision", "device", "split_by", mode="before"
+    )
     @classmethod
     def _any_case(cls, value: Any) -> Any:
         return value.lower() if isinstance(value, str) else value
@@ -247,9 +253,9 @@ class Study(Settings):
 
         return {name: plain(value) for name, value in self if name != "scheduler"}
 
-    def command(self) -> str:
-        """The command line that gives these results."""
-        settings, words = self.described(), ["robustbench-spk", "run"]
+    def command(self, verb: str = "run", further: Sequence[str] = ()) -> str:
+        """The command line that gives these results, with any further words."""
+        settings, words = self.described(), ["robustbench-spk", verb, *further]
         if self.model_names:
             named = zip(settings["model"], self.model_names, strict=True)
             settings["model"] = [f"{spec},name={name}" for spec, name in named]

@@ -84,6 +84,7 @@ VALUES = {
     "snr_reference": "clip",
     "repeats": 2,
     "attack_trials": 20,
+    "half": ("search", "held-out"),
     "seed": 1,
     "train_where": "language=en",
     "fit_stress": "noise:talker@0",
@@ -119,6 +120,13 @@ def test_an_option_changes_the_key_or_no_figure(option, world, references):
     change = {option: world / PATHS[option] if option in PATHS else VALUES[option]}
     if option == "model_names":
         change = {"model": {"renamed": toys.spectrum}}
+    if option == "half":  # Two halves need ten speakers.
+        toys.write_corpus(world / "ten", range(60, 70), clips=4)
+        runs = [
+            evaluate(**base(world) | {"data": world / "ten"}, half=half) for half in VALUES[option]
+        ]
+        assert runs[0].info["hashes"]["study"] != runs[1].info["hashes"]["study"]
+        return
     settings = base(world) | (listed(world) if option in LISTED else {}) | change
     key, figures = fingerprint_and_figures(evaluate(**settings))
     old_key, old_figures = references[option in LISTED]

@@ -42,7 +42,7 @@ from robustbench_spk.results.tables.verdicts import (
     SNR_GAPS,
     TREATMENTS,
 )
-from robustbench_spk.results.tables.worst_case import ATTACKS
+from robustbench_spk.results.tables.worst_case import ATTACKS, SEARCH
 
 __all__ = [
     "ATTACKS",
@@ -72,6 +72,7 @@ __all__ = [
     "RESAMPLES",
     "ROBUSTNESS",
     "SCENARIOS",
+    "SEARCH",
     "SEPARABILITY",
     "SNR_GAPS",
     "SOURCES",

@@ -31,3 +31,38 @@ ATTACKS = declare(
     },
     key=CELL_KEY,
 )
+
+BREAKING_POINT, COMBINATION, DIFFERENCE = "breaking point", "combination", "difference"
+CONFIRMED, NOT_CONFIRMED, ONE_LEVEL = "confirmed", "not confirmed", "one level"
+
+SEARCH = declare(
+    "search",
+    "What `search` found, as measured on the held-out speakers",
+    {
+        "finding": "`breaking point`, `combination` or `difference`",
+        "system": "",
+        "other": "In a difference, the system that is subtracted",
+        "condition": "For a breaking point, the mildest level that broke, or else the hardest",
+        "status": "As in `breaking_points`, or `one level`; for a chain, `confirmed` or "
+        "`not confirmed`",
+        "metric": "`eer_pct` or `lockout_pct`, of which all rates here are",
+        "limit_pct": "The rate at which a system breaks",
+        "curve": "That of a breaking point",
+        "unit": "Of its level",
+        "n_speakers": "Held-out speakers with target trials",
+        "n_target": "",
+        "n_nontarget": "",
+        "tried": "The conditions that a bisection took",
+        "spec": "The condition as `--stress` takes it",
+    },
+    {
+        "level": "The breaking point",
+        "rate_pct": "Under the condition",
+        "clean_pct": "On clean audio",
+        "expected_pct": "The clean rate, plus what each step of a combination adds alone",
+        "excess_pct": "The rate less that. It holds for all of a system's combinations at once",
+        "other_pct": "The other system's rate",
+        "difference_pct": "As in `comparisons`",
+    },
+    key=("finding", "system"),
+)

@@ -1,0 +1,80 @@
+"""How well `search` does.
+
+    python benchmarks/search.py planted            a toy model with a planted weakness, and without
+    python benchmarks/search.py bisection DATA     breaking points beside those of a 1 dB grid
+    python benchmarks/search.py random DATA        the optimiser beside random search
+
+DATA holds manifest.csv and trials.txt.
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+import pandas as pd
+
+from robustbench_spk import evaluate, search
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+import toys
+
+TOY_KINDS = (
+    *("length:seconds@0.9,0.3", "noise:pink", "noise:hum", "microphone:covered"),
+    *("filter:lowpass", "clipping:hard", "loss:random"),
+)
+
+
+def planted(seeds: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        data = toys.write_corpus(Path(folder), range(24), clips=5)
+        for seed in range(seeds):
+            models = [toys.planted, toys.sturdy]
+            out = Path(folder) / f"search-{seed}"
+            run = search(data=data, model=models, stress=TOY_KINDS, seed=seed, out=out)
+            confirmed = run.table("search").query("status == 'confirmed'")
+            print(seed, list(confirmed.system + ": " + confirmed.condition), flush=True)
+
+
+def bisection(data: Path, model: str) -> None:
+    shared = {"data": data, "trials": data / "trials.txt", "model": model}
+    for kind in ("noise:white", "noise:pink", "noise:babble"):
+        found = search(**shared, stress=kind).table("search").iloc[0]
+        levels = ",".join(str(round(found.level) + step) for step in range(-4, 5))
+        grid = evaluate(**shared, half="held-out", stress=f"{kind}@{levels}")
+        on_grid = grid.table("breaking_points").level.iloc[0]
+        print(f"{kind}: {found.level:.2f} dB in {found.tried:g}, grid {on_grid:.2f} dB", flush=True)
+
+
+def against_random(data: Path, model: str, seeds: int) -> None:
+    shared = {"data": data, "trials": data / "trials.txt", "model": model}
+    for seed in range(seeds):
+        for optimiser in ("tpe", "random"):
+            found = search(**shared, seed=seed, optimiser=optimiser).table("search")
+            chains = found.query("finding == 'combination'")
+            columns = ["condition", "status", "rate_pct", "rate_low_pct", "rate_high_pct"]
+            with pd.option_context("display.max_colwidth", None):
+                print(f"seed {seed}, {optimiser}\n{chains[columns].to_string()}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("what", choices=["planted", "bisection", "random"])
+    parser.add_argument("data", type=Path, nargs="?")
+    parser.add_argument("--model", default="tdnn-small")
+    parser.add_argument("--seeds", type=int, default=10)
+    args = parser.parse_args()
+    if args.what == "planted":
+        planted(args.seeds)
+    elif args.data is None:
+        parser.error("name the data")
+    elif args.what == "bisection":
+        bisection(args.data, args.model)
+    else:
+        against_random(args.data, args.model, args.seeds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""The findings of a search in plain sentences. Each states what search.csv holds."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import pandas as pd
+
+from robustbench_spk.analysis.curves import CROSSED, FROM_THE_START
+from robustbench_spk.analysis.weak_spots import breaking_place
+from robustbench_spk.analysis.wording import Subjects, figure
+from robustbench_spk.results import tables
+from robustbench_spk.results.tables.worst_case import (
+    BREAKING_POINT,
+    COMBINATION,
+    CONFIRMED,
+    DIFFERENCE,
+    ONE_LEVEL,
+)
+
+_NOUNS = {"eer_pct": "EER", "lockout_pct": "lock-out"}
+
+
+def search_topics(run: Subjects) -> dict[str, list[str]]:
+    """By topic, with the answer first."""
+    rows = run.rows(tables.SEARCH)
+    overall = [_overall(run, own) for _, own in rows.groupby("system", sort=False)]
+    overall.append(
+        f"All figures are from {rows.n_speakers.iloc[0]} held-out speakers, who had no part in "
+        "choosing the chains. A search that confirms nothing does not show that there is nothing."
+    )
+
+    def records(finding: str) -> list[Any]:
+        return run.rows(tables.SEARCH, finding=finding).to_dict("records")
+
+    return {
+        "Overall": overall,
+        "Breaking points": [_breaking_point(run, row) for row in records(BREAKING_POINT)],
+        "Combinations": [_combination(run, row) for row in records(COMBINATION)],
+        "Differences": [_difference(run, row) for row in records(DIFFERENCE)],
+    }
+
+
+def _overall(run: Subjects, rows: pd.DataFrame) -> str:
+    return " ".join(_summary(run, rows))
+
+
+def _summary(run: Subjects, rows: pd.DataFrame) -> Iterator[str]:
+    first = rows.iloc[0]
+    name, noun, limit = run.system(first.system), _NOUNS[first.metric], first.limit_pct
+    yield f"The {noun} of {name} on clean audio is {figure(first, 'clean_pct')}."
+    points, chains = (rows[rows.finding == finding] for finding in (BREAKING_POINT, COMBINATION))
+    if first.clean_pct >= limit:
+        yield f"That is already at or above the limit of {limit:g} %, so raise the limit."
+    else:
+        single = (points.status == ONE_LEVEL) & (points.rate_pct >= limit)
+        broken = (points.status.isin([CROSSED, FROM_THE_START]) | single).sum()
+        yield f"It reaches {limit:g} % under {broken} of {len(points)} kinds of stress."
+    confirmed = chains[chains.status == CONFIRMED]
+    if len(confirmed):
+        worst = confirmed.loc[confirmed.rate_pct.idxmax()]
+        yield (
+            f"Its worst confirmed combination is {run.condition(worst.condition)}, with "
+            f"{figure(worst, 'rate_pct')}."
+        )
+    else:
+        yield f"No harmful combination was {'confirmed' if len(chains) else 'found'}."
+
+
+def _breaking_point(run: Subjects, row: Any) -> str:
+    name, noun = run.system(row["system"]), _NOUNS[row["metric"]]
+    if row["status"] == ONE_LEVEL:
+        rate, condition = figure(row, "rate_pct"), run.condition(row["condition"])
+        return f"{name} has {rate} {noun} under {condition}, the only level searched."
+    table = tables.BREAKING_POINTS if row["metric"] == "eer_pct" else tables.LOCKOUT_POINTS
+    (point,) = run.rows(table, system=row["system"], curve=row["curve"]).to_dict("records")
+    return f"{name} reaches {row['limit_pct']:g} % {noun} {breaking_place(run, point)}."
+
+
+def _combination(run: Subjects, row: Any) -> str:
+    return (
+        f"{row['status'].capitalize()} as worse than its steps: under "
+        f"{run.condition(row['condition'])}, the {_NOUNS[row['metric']]} of "
+        f"{run.system(row['system'])} is {figure(row, 'rate_pct')}. Its steps' own harm adds up to "
+        f"{row['expected_pct']:.1f} %, so the excess is {figure(row, 'excess_pct', 'points', 1)}."
+    )
+
+
+def _difference(run: Subjects, row: Any) -> str:
+    name, other = run.system(row["system"]), run.system(row["other"])
+    return (
+        f"{row['status'].capitalize()} that {name} does worse than {other} under "
+        f"{run.condition(row['condition'])}: {row['rate_pct']:.1f} against {row['other_pct']:.1f} "
+        f"% {_NOUNS[row['metric']]}, a difference of {figure(row, 'difference_pct', 'points', 1)}."
+    )

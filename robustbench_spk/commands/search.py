@@ -1,0 +1,151 @@
+"""`search`: look for where systems break, and measure what was found on other speakers."""
+
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from robustbench_spk.analysis.wording import Subjects
+from robustbench_spk.commands.run import finish
+from robustbench_spk.core.errors import UserError, some, suggest
+from robustbench_spk.core.files import write_text
+from robustbench_spk.core.fingerprints import fingerprint
+from robustbench_spk.core.progress import notice
+from robustbench_spk.core.store import Store
+from robustbench_spk.core.text import validated
+from robustbench_spk.evaluation.evaluator import Evaluator
+from robustbench_spk.evaluation.grid import run_grid
+from robustbench_spk.models.imported import imported_files
+from robustbench_spk.perturb.spec import rebased
+from robustbench_spk.report.merging import merged
+from robustbench_spk.report.run import Run
+from robustbench_spk.results import tables, writer
+from robustbench_spk.results.builder import TableBuilder, write_tables
+from robustbench_spk.results.folder import SUITE_FILE, RunFolder
+from robustbench_spk.results.tables.worst_case import NOT_CONFIRMED
+from robustbench_spk.searching.findings import Findings, specs_to_measure
+from robustbench_spk.searching.kinds import kinds_of
+from robustbench_spk.searching.rates import Rates
+from robustbench_spk.searching.stages import Candidates, Search
+from robustbench_spk.study.files import StudySource, make_study
+from robustbench_spk.study.keys import Keys
+from robustbench_spk.study.plan import Plan
+from robustbench_spk.study.resolve import make_plan
+from robustbench_spk.study.saving import save_study
+from robustbench_spk.study.search_options import DEFAULT_KINDS, SHARED_WITH_SEARCH, SearchOptions
+from robustbench_spk.study.study import Study
+
+
+def search(source: StudySource, settings: Mapping[str, Any], needs_out: bool = False) -> Run:
+    """The result is a run on the held-out speakers, with search.csv and a suite of the findings."""
+    own = {name: value for name, value in settings.items() if name in SearchOptions.model_fields}
+    options = validated(SearchOptions, own, "In the options")
+    study = make_study(source, {name: settings[name] for name in settings.keys() - own.keys()})
+    if unused := sorted(study.given().keys() - set(SHARED_WITH_SEARCH)):
+        raise UserError(f"A search does not take {some(unused)}. Give that to `run`.")
+    if study.out:
+        writer.check_free(Path(study.out).expanduser())
+    elif needs_out:
+        raise UserError("No folder is named. Add --out DIR.")
+    command = study.command("search", options.words())
+    study = _changed(study, stress=study.stress or DEFAULT_KINDS, rank_by=options.column)
+    held_out = make_plan(_changed(study, half="held-out"))
+    # Another seed, so that the search never hears the rooms and recordings as they are reported.
+    searched = make_plan(_changed(study, half="search", seed=study.seed + 1))
+    _check(held_out, options)
+    halves = [Keys(plan).hashes["study"] for plan in (held_out, searched)]
+    key = fingerprint("search", halves, options.model_dump())
+    folder = Path(study.out or tempfile.mkdtemp(prefix="robustbench-spk-")).expanduser()
+    with writer.claimed(folder, key) as staged, tempfile.TemporaryDirectory() as temporary:
+        scratch = Store(Path(temporary))
+        candidates = _candidates(
+            Evaluator(searched, scratch), Evaluator(held_out, scratch), options
+        )
+        # What was fitted on the kinds of stress must not be fitted anew on the findings.
+        fitted_on = study.fit_stress or (study.stress if held_out.stress.fitted else ())
+        found = {"stress": specs_to_measure(candidates), "fit_stress": fitted_on}
+        stress = held_out.stress.expanded
+        found |= {"side": stress.side, "snr_reference": stress.snr_reference}
+        plan = make_plan(_changed(held_out.study, **found))
+        plan.notes.extend(candidates.notes)
+        record = {
+            "options": options.model_dump() | {"little_harm": options.harm_allowed},
+            "kinds": list(stress.specs),
+            "speakers": len(searched.test.data.corpus.speakers),
+            "tried": {system: len(specs) for system, specs in candidates.tried.items()},
+            "command": command,
+        }
+        _write(Evaluator(plan, scratch), candidates, options, staged, key, record)
+        writer.publish(staged, folder)
+    return Run.open(folder)
+
+
+def _changed(study: Study, **settings: Any) -> Study:
+    return Study(**study.given() | settings)
+
+
+def _check(plan: Plan, options: SearchOptions) -> None:
+    if imported := [model.name for model in plan.models if imported_files(model)]:
+        raise UserError(f"{some(imported)} was computed elsewhere, so it cannot hear new audio.")
+    names = [system.name for system in plan.systems]
+    if options.between and len(set(options.between)) != 2:
+        raise UserError(f"Give --between twice, with two of the systems {some(names)}.")
+    for name in options.between:
+        if name not in names:
+            raise UserError(f"--between names no system '{name}'.{suggest(name, names)}")
+
+
+def _candidates(searched: Evaluator, held_out: Evaluator, options: SearchOptions) -> Candidates:
+    plan = held_out.plan
+    rates = [Rates(evaluator, options.metric).of for evaluator in (searched, held_out)]
+    stages = Search(kinds_of(plan.conditions), options, rates[0], rates[1], plan.study.seed)
+    minutes = sum(plan.test.data.seconds) / 60
+    notice(f"Each system hears {minutes:.0f} min of audio under up to {options.budget} conditions.")
+    return stages.run([system.name for system in plan.systems], options.limit(plan.study))
+
+
+def _write(
+    evaluator: Evaluator,
+    candidates: Candidates,
+    options: SearchOptions,
+    folder: Path,
+    key: str,
+    record: dict[str, Any],
+) -> None:
+    plan = evaluator.plan
+    frames, info = run_grid(evaluator, Keys(plan), folder)
+    # The conditions were picked to be hard for one system or another, so their mean ranks nothing.
+    frames[tables.CONDITIONS]["in_score"] = False
+    write_tables(folder, frames)
+    results = merged([RunFolder(folder, info)])
+    findings = Findings(
+        Subjects(results.frames),
+        results.cells,
+        {spec: plan.stress.conditions_of(spec)[0] for spec in plan.study.stress},
+        options.column,
+        options.limit(plan.study),
+        options.harm_allowed,
+    )
+    found = TableBuilder()
+    found.add(tables.SEARCH, findings.rows(candidates))
+    frames |= found.frames()
+    save_study(plan, folder)
+    _write_suite(frames[tables.SEARCH], plan, folder / SUITE_FILE)
+    info["hashes"] = info["hashes"] | {"study": key}
+    info["tables"].append(tables.SEARCH.name)
+    finish(folder, frames, info | {"command": record.pop("command"), "search": record})
+
+
+def _write_suite(findings: pd.DataFrame, plan: Plan, file: Path) -> None:
+    """Each kind where a system broke, or else at its hardest, and the confirmed chains."""
+    specs = findings.spec[findings.status != NOT_CONFIRMED].unique()
+    suite = {
+        "summary": f"Found by a search on {some([system.name for system in plan.systems])}",
+        "side": plan.stress.expanded.side,
+        "snr_reference": plan.stress.expanded.snr_reference,
+        "stress": [rebased(spec, Path()) for spec in specs],
+    }
+    write_text(file, yaml.safe_dump(suite, sort_keys=False, allow_unicode=True))

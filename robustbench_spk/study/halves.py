@@ -1,0 +1,46 @@
+"""The two halves of a test set's speakers: one to search on, and one held out to report from."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.fingerprints import fingerprint
+from robustbench_spk.core.records import Corpus, Trials
+from robustbench_spk.data.dataset import Dataset
+from robustbench_spk.metrics.support import LEAST_SPEAKERS
+
+
+def speakers_of(half: str, corpus: Corpus) -> set[str]:
+    """Each half gets alike shares of each gender, and of the speakers with one clip only.
+
+    The seed plays no part, so speakers stay held out however often a search is repeated.
+    """
+    gender = {clip.speaker: clip.label("gender") for clip in corpus.clips}
+    several = dict(zip(corpus.speakers, np.bincount(corpus.speaker_index) > 1, strict=True))
+    order = sorted(corpus.speakers, key=lambda s: (not several[s], gender[s], fingerprint(s)))
+    return set(order[("held-out", "search").index(half) :: 2])
+
+
+def halved(half: str, data: Dataset, listed: Trials | None) -> tuple[Dataset, Trials | None]:
+    """The clips of one half's speakers, and the listed trials that have both sides among them."""
+    speakers = speakers_of(half, data.corpus)
+    if len(data.corpus.speakers) < 2 * LEAST_SPEAKERS:
+        raise UserError(
+            f"'{data.corpus.name}' has {len(data.corpus.speakers)} speakers. Two halves need at "
+            f"least {2 * LEAST_SPEAKERS}, since an interval needs {LEAST_SPEAKERS}."
+        )
+    kept = np.array([clip.speaker in speakers for clip in data.corpus.clips])
+    if listed is None:
+        return data.where(kept), None
+    enrolled = np.array([kept[list(clips)].all() for clips in listed.enrol_clips])
+    trials = listed.where(enrolled[listed.enrol] & kept[listed.test_clips][listed.test])
+    if trials.target.all() or not trials.target.any():
+        raise UserError(
+            f"The {half} half of the speakers has no target or no non-target trials in the list. "
+            "Leave out --trials, so that trials are made within each half."
+        )
+    moved = np.cumsum(kept) - 1
+    enrol_clips = [tuple(moved[list(clips)].tolist()) for clips in trials.enrol_clips]
+    trials = replace(trials, enrol_clips=enrol_clips, test_clips=moved[trials.test_clips])
+    return data.where(kept), trials
