@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from robustbench_spk.analysis.sentences import sentences
-from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.errors import UserError, some
 from robustbench_spk.core.files import bundled
 from robustbench_spk.core.progress import notice
 from robustbench_spk.evaluation.evaluator import Evaluator
 from robustbench_spk.evaluation.grid import run_grid
+from robustbench_spk.models.model import Model
 from robustbench_spk.report.merging import merged
 from robustbench_spk.report.page import write_page
 from robustbench_spk.report.run import Run
@@ -72,3 +73,7 @@ def _say_what_differs(earlier: RunFolder, plan: Plan, keys: Keys) -> None:
         notice(plan.notes[-1])
     else:
         notice(f"The data, the models and the conditions have the same content as in '{name}'.")
+        if code := [
+            m.name for m in plan.models if isinstance(m, Model) and not m.frontend.cacheable
+        ]:
+            notice(f"Code is judged by its text and by probe signals, so {some(code)} may differ.")

@@ -66,13 +66,14 @@ def make_corpus(source: Path, clips: Sequence[Clip]) -> Corpus:
         raise UserError(f"'{source}' lists {some(twice)} more than once. Give each clip one row.")
     spellings = defaultdict(set)
     for clip in clips:
-        spellings[outline(clip.speaker)].add(clip.speaker)
+        # A spreadsheet or pandas turns the label 7 into 7.0.
+        spellings[re.sub(r"^(\d+)\.0$", r"\1", outline(clip.speaker))].add(clip.speaker)
     for names in spellings.values():
         if len(names) > 1:
             raise UserError(
                 f"In '{source}', the speakers {some(sorted(names))} differ only in letter case, or "
-                "in characters that look alike. Spell one speaker one way, and give different "
-                "speakers different names."
+                "in characters that look alike or a final '.0'. Spell one speaker one way, and "
+                "give different speakers different names."
             )
     return Corpus(printable("/".join(Path(os.path.abspath(source)).parts[-2:])), tuple(clips))
 

@@ -19,6 +19,8 @@ _WHOLE = re.compile(r"[0-9]+(\.0)?")
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 # A stretch that is this many times its stated duration is not counted in seconds.
 _NOT_SECONDS = 50
+# 48,000 reads as 48 seconds. If it counts samples, that is at least eight times too long.
+_GROUPED, _THOUSANDS_OF_SAMPLES = re.compile(r"\d{1,3}[.,]\d{3}"), 7
 _MILLISECONDS = 1010
 _SAME_SECONDS = 0.1
 
@@ -88,6 +90,11 @@ def _segment(file: Path, row: Row, where: str) -> AudioRef:
             end = start + duration
         elif duration and (end - start) / duration > _NOT_SECONDS:
             raise _unknown_unit(where, (end - start) / duration)
+        elif _GROUPED.fullmatch(end_text) and end - start > _THOUSANDS_OF_SAMPLES * duration > 0:
+            raise UserError(
+                f"{where}: as seconds, '{start_text}' to '{end_text}' is far longer than the "
+                "duration. If these count samples, remove the thousands separators."
+            )
     if end is not None and end <= start:
         raise UserError(f"{where}: the clip ends at {end:g} s, before its start at {start:g} s.")
     return AudioRef(file, start, end)

@@ -12,7 +12,6 @@ from robustbench_spk.evaluation.thresholds import ThresholdTrials
 from robustbench_spk.experiment.conditions import CLEAN
 from robustbench_spk.metrics.bootstrap import Bootstrap
 from robustbench_spk.metrics.detection import Roc
-from robustbench_spk.metrics.operating_point import nontargets_needed
 from robustbench_spk.metrics.scored_trials import ScoredTrials
 from robustbench_spk.metrics.support import LEAST_SPEAKERS, LEAST_TRIALS, Support
 from robustbench_spk.models.system import System
@@ -39,14 +38,6 @@ class Rates:
                 f"The {plan.study.half} half has {support.n_target} target trials of "
                 f"{support.n_speakers} speakers and {support.n_nontarget} non-target trials. Each "
                 f"half needs {LEAST_SPEAKERS} speakers and {LEAST_TRIALS} trials of each kind."
-            )
-        far = float(np.ravel(plan.study.far)[0])
-        available = int((~(plan.dev or plan.test).trials.target).sum())
-        if self._metric == "miss" and available < nontargets_needed(far):
-            whose = "development speakers have" if plan.dev else f"{plan.study.half} half has"
-            raise UserError(
-                f"A threshold for {far:g} % false accepts needs {nontargets_needed(far):,} "
-                f"non-target trials, and the {whose} {available:,}. Raise --far, or add data."
             )
 
     def of(self, system: str, spec: str = "") -> float:

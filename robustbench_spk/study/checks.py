@@ -13,7 +13,8 @@ from robustbench_spk.data.dataset import Dataset
 from robustbench_spk.enhancers.loaded import LoadedEnhancer
 from robustbench_spk.extraction.versions import clean_audio
 from robustbench_spk.metrics import METRICS
-from robustbench_spk.metrics.definitions import NEED_CALIBRATION
+from robustbench_spk.metrics.definitions import INTRUSION, LOCKOUT, NEED_CALIBRATION
+from robustbench_spk.metrics.operating_point import nontargets_needed
 from robustbench_spk.models.imported import ImportedFiles, imported_files
 from robustbench_spk.models.model import Subject
 from robustbench_spk.perturb import format_1
@@ -61,6 +62,8 @@ def check_plan(plan: Plan) -> None:
                 test.data.corpus, test.trials, languages, np.zeros(len(test.trials.test))
             )
     plan.threshold_conditions  # noqa: B018 - It refuses an unknown name.
+    if METRICS.load(plan.study.rank_by) in (LOCKOUT, INTRUSION):
+        _check_far(plan)
     for need in {need for system in plan.systems for need in system.needs}:
         for condition in plan.conditions:
             plan.stress.training_chains(need, condition.test.after_attack)
@@ -75,6 +78,18 @@ def check_plan(plan: Plan) -> None:
     for loaded in plan.enhancers.values():
         if loaded.delay is None:  # Otherwise it has worked on the probes already.
             _check_enhancer(loaded, test.data)
+
+
+def _check_far(plan: Plan) -> None:
+    """Refuse to judge by errors at a threshold that the trials cannot support."""
+    far = float(np.ravel(plan.study.far)[0])
+    if (available := int((~(plan.dev or plan.test).trials.target).sum())) < nontargets_needed(far):
+        half = f"{plan.study.half} half of the " if plan.study.half else ""
+        whose = "development data" if plan.dev else f"{half}test data"
+        raise UserError(
+            f"A threshold for {far:g} % false accepts needs {nontargets_needed(far):,} non-target "
+            f"trials, and the {whose} has {available:,}. Raise --far, or add data."
+        )
 
 
 def _check_enhancer(loaded: LoadedEnhancer, data: Dataset) -> None:

@@ -135,6 +135,9 @@ def test_sample_times_use_the_rate_of_the_file(tmp_path):
     assert (clip.audio.start, clip.audio.end) == (1, 2)
     with pytest.raises(UserError, match="neither seconds nor"):  # Milliseconds.
         clips_of(saved(tmp_path, "wav,spk_id,duration,start,stop\na.wav,x,1,2000,3000\n"))
+    for times in ("8,000;16,000", "8.000;16.000"):
+        with pytest.raises(UserError, match="thousands separators"):
+            clips_of(saved(tmp_path, f"wav;spk_id;duration;start;stop\na.wav;x;1;{times}\n"))
 
 
 @pytest.mark.parametrize(
@@ -158,9 +161,10 @@ def test_labels_that_look_the_same_are_the_same(tmp_path, other):
     assert {label for c in clips for label in (c.speaker, c.label("room"))} == {"Zo\u00eb B"}
 
 
-def test_letters_of_another_script_are_refused(tmp_path):
-    with pytest.raises(UserError, match="look alike"):
-        clips_of(saved(tmp_path, "path,speaker\na.wav,A1\nb.wav,\u04101\n"))
+@pytest.mark.parametrize(("one", "other"), [("A1", "\u04101"), ("7", "7.0")])
+def test_two_spellings_of_a_speaker_are_refused(tmp_path, one, other):
+    with pytest.raises(UserError, match="Spell one speaker one way"):
+        clips_of(saved(tmp_path, f"path,speaker\na.wav,{one}\nb.wav,{other}\n"))
 
 
 def test_metadata_in_and_beside_a_tree(tmp_path, capsys):
