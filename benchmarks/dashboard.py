@@ -2,8 +2,8 @@
 
     python benchmarks/dashboard.py OUT_DIR
 
-Needs the `test` extra and `chromium` on PATH. The run is made once, and a later call only times
-it. Its models are cheap spectra and its trials few, since the page's size depends on neither.
+Needs the `test` extra and `chromium` on PATH. The run is made once, and a later call only builds its
+page again. Its models are cheap spectra and its trials few: the page's size depends on neither.
 """
 
 import shutil
@@ -64,6 +64,7 @@ def main() -> None:
     if not (out / "run.json").exists():
         make_run(out)
     metrics, file = robustbench_spk.load_run(out).metrics, out / "dashboard.html"
+    robustbench_spk.write_report([out], file)
     print(
         f"{metrics.system.nunique()} systems, {metrics.condition.nunique()} conditions: "
         f"{file.stat().st_size / 1e6:.1f} MB"

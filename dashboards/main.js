@@ -15,14 +15,16 @@ import { identification } from "./views/identification.js";
 import { listen } from "./views/listen.js";
 import { methods } from "./views/methods.js";
 import { overview } from "./views/overview.js";
+import { search } from "./views/search.js";
 import { shifts } from "./views/shifts.js";
 import { sources } from "./views/sources.js";
 import { threshold } from "./views/threshold.js";
 import { treatments } from "./views/treatments.js";
 
 // A view has a `title`, says whether the run has anything `available` for it, and will `render`
-// the systems and conditions that the filters let through.
+// the systems and conditions that the filters let through. The first available one opens.
 const ALL_VIEWS = {
+  search,
   overview,
   curves,
   threshold,

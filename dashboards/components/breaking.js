@@ -35,10 +35,11 @@ function severity({ status, level, mildest, hardest }) {
   return status === "never reached" ? 2 * hardest - mildest : 2 * mildest - hardest;
 }
 
-function pointColumn(label, find, namesCurve) {
+/** `find` leads from a row to its breaking point, and `missing` is the text where it has none. */
+export function pointColumn(label, find, { namesCurve, missing = "–" } = {}) {
   const text = (row) => {
     const point = find(row);
-    if (!point) return "–";
+    if (!point) return missing;
     return namesCurve ? `${sweepNamed(point.curve).label}: ${described(point)}` : described(point);
   };
   const parts = [
@@ -57,7 +58,7 @@ const READING = "Levels are read between those that were measured, and never bey
 export function breakingPoints(sweeps) {
   const rows = filtered(rowsOf("breaking_points")).filter((row) => sweeps.some(({ curve }) => curve === row.curve));
   const columns = LIMITS.map(({ name, label }) =>
-    pointColumn(label, ({ system, curve }) => where(rowsOf(name), { system, curve })[0], false),
+    pointColumn(label, ({ system, curve }) => where(rowsOf(name), { system, curve })[0]),
   );
   const stress = textColumn("Stress", (row) => sweepNamed(row.curve).label);
   return table("Breaking points", [systemColumn(), stress, columns], rows, {
@@ -73,7 +74,7 @@ export function worstBreakingPoints(warning) {
   const worstOf = (name) => where(rowsOf(name), { worst: true });
   const columns = LIMITS.map(({ name, label }) => {
     const points = groupBy(worstOf(name), place);
-    return pointColumn(label, (row) => points.get(place(row))?.[0], true);
+    return pointColumn(label, (row) => points.get(place(row))?.[0], { namesCurve: true });
   });
   const axis = textColumn("Along", (row) => sweepNamed(row.curve).axis);
   return table("Earliest breaking points", [systemColumn(), axis, columns], filtered(worstOf("breaking_points")), {

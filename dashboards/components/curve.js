@@ -3,7 +3,7 @@
 import { groupBy } from "../js/data.js";
 import { present } from "../js/dom.js";
 import { capitalised, listed } from "../js/format.js";
-import { look } from "../js/look.js";
+import { GREY, look } from "../js/look.js";
 import { bestCaseNote, cleanTwin, conditionLabel, conditionNamed, systemLabel, withUnit } from "../js/run.js";
 import { termsIn } from "../js/terms.js";
 import { conditionColumn, systemColumn } from "./columns.js";
@@ -23,8 +23,8 @@ function logScale(values) {
 }
 
 /** One scale for a metric in all figures, so that they can be compared by eye. */
-function scaleOf(panel, rows, log) {
-  const values = rows.flatMap(panel.figure).filter((value) => value != null);
+function scaleOf(panel, rows, log, limit) {
+  const values = [...rows.flatMap(panel.figure), limit].filter((value) => value != null);
   const positive = values.filter((value) => value > 0);
   if (log && positive.length) return logScale(positive);
   const [low, high] = [Math.min(0, ...values), Math.max(0, ...values)];
@@ -45,6 +45,24 @@ function stopsOf(sweep, withClean) {
     level,
   }));
   return withClean ? stopsAfter(stop(cleanTwin(stops[0].condition), "clean"), stops) : stops;
+}
+
+/** The stops that get a label on the axis. A bisection's levels lie too close for all to have one. */
+function labelled(stops, span) {
+  const kept = [];
+  const room = (one, other) => 0.014 * (one.tick.length + other.tick.length + 1) * Math.abs(span);
+  for (const stop of stops) {
+    const last = kept.at(-1);
+    if (!last || Math.abs(stop.level - last.level) >= room(stop, last)) kept.push(stop);
+  }
+  return kept;
+}
+
+function limitLine(limit, at) {
+  const line = { color: GREY, width: 1.5, dash: "dot" };
+  return (
+    limit && { type: "line", xref: "paper", x0: 0, x1: 1, yref: `y${at ? at + 1 : ""}`, y0: limit, y1: limit, line }
+  );
 }
 
 function panelTraces(rows, panel, at, { spread, bars }) {
@@ -83,7 +101,7 @@ function panelTraces(rows, panel, at, { spread, bars }) {
  * and each of the `rows` a `system` and a `stop`, which `stopColumn` names in the figure's table.
  */
 export function axisFigure(title, { axis, stops, rows }, panels, scales, options) {
-  const { bars = true, stopColumn, footnote } = options;
+  const { bars = true, limits = [], stopColumn, footnote } = options;
   const levels = stops.map((stop) => stop.level);
   const span = levels.at(-1) - levels[0];
   const nearest = Math.min(...levels.slice(1).map((level, at) => Math.abs(level - levels[at])));
@@ -95,13 +113,15 @@ export function axisFigure(title, { axis, stops, rows }, panels, scales, options
           [0, 0.41],
         ]
       : [[0, 1]];
+  const ticks = labelled(stops, span);
   const layout = {
+    shapes: present(limits.map(limitLine)),
     height: panels.length > 1 ? 380 : 300,
     xaxis: {
       title: { text: plain(`${axis}, harder →`) },
       range: [levels[0] - 0.09 * span, levels.at(-1) + 0.09 * span],
-      tickvals: levels,
-      ticktext: stops.map((stop) => plain(stop.tick)),
+      tickvals: ticks.map((stop) => stop.level),
+      ticktext: ticks.map((stop) => plain(stop.tick)),
       zeroline: false,
       anchor: panels.length > 1 ? "y2" : "y",
     },
@@ -124,11 +144,12 @@ export function axisFigure(title, { axis, stops, rows }, panels, scales, options
   });
 }
 
-function sweepFigure({ sweep, stops, rows }, panels, scales, { bars, terms }) {
+function sweepFigure({ sweep, stops, rows }, panels, scales, { bars, terms, limits }) {
   const remarks = [terms, axisNotes([sweep]), bestCaseNote(rows), conditionNamed(sweep.condition).note];
   const curve = { axis: withUnit(sweep.axis, sweep.unit), stops, rows };
   return axisFigure(capitalised(sweep.label), curve, panels, scales, {
     bars,
+    limits,
     stopColumn: conditionColumn(),
     heading: `${listed(panels.map((panel) => panel.label))} under ${sweep.label}`,
     footnote: present(remarks)
@@ -139,10 +160,10 @@ function sweepFigure({ sweep, stops, rows }, panels, scales, { bars, terms }) {
 
 /**
  * `panels` are one or two figure columns, and `find` gives their row for a system and a condition.
- * `terms` explains the metrics in a saved figure.
+ * `terms` explains the metrics in a saved figure, and `limits` has a rate to mark in each panel.
  */
 export function curveFigures(sweeps, systems, panels, find, options) {
-  const { terms, log = false, bars = true, withClean = true } = options;
+  const { terms, limits = [], log = false, bars = true, withClean = true } = options;
   const curves = sweeps.map((sweep) => {
     const stops = stopsOf(sweep, withClean);
     const rows = systems.flatMap(({ system }) =>
@@ -151,6 +172,6 @@ export function curveFigures(sweeps, systems, panels, find, options) {
     return { sweep, stops, rows };
   });
   const every = curves.flatMap((curve) => curve.rows);
-  const scales = panels.map((panel) => scaleOf(panel, every, log));
-  return curves.map((curve) => sweepFigure(curve, panels, scales, { bars, terms }));
+  const scales = panels.map((panel, at) => scaleOf(panel, every, log, limits[at]));
+  return curves.map((curve) => sweepFigure(curve, panels, scales, { bars, terms, limits }));
 }

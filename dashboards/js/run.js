@@ -1,12 +1,14 @@
 // What was run: systems, conditions, sweeps and metrics, under their plain names.
 
 import { DATA, distinct, groupBy, rowsOf } from "./data.js";
-import { count, uncapitalised } from "./format.js";
+import { capitalised, count, uncapitalised } from "./format.js";
 
 export const RUN = DATA.runs[0];
 
+export const DATA_NAME = RUN.study.half ? `the ${RUN.study.half} half of ${RUN.data.name}` : RUN.data.name;
+
 export const TEST_SET =
-  `${RUN.data.name}: ${count(RUN.data.speakers)} ${RUN.data.synthetic ? "synthetic " : ""}speakers, ` +
+  `${RUN.study.half ? capitalised(DATA_NAME) : DATA_NAME}: ${count(RUN.data.speakers)} ${RUN.data.synthetic ? "synthetic " : ""}speakers, ` +
   `${count(RUN.data.clips)} clips, ${count(RUN.data.n_target + RUN.data.n_nontarget)} trials.`;
 
 /** Where two rows share a label, both go by their own names. */

@@ -7,6 +7,7 @@ import { count, fixed, listed } from "../js/format.js";
 import {
   CONDITIONS,
   conditionLabel,
+  DATA_NAME,
   kindOf,
   LOCKOUT,
   METRICS,
@@ -78,6 +79,16 @@ function attackSentences() {
   );
 }
 
+function searchSentences({ search }) {
+  if (!search) return null;
+  const sampler = search.options.optimiser === "tpe" ? "Optuna's TPE sampler" : "random search";
+  return [
+    `These conditions came from a search of at most ${search.options.budget} for each system.`,
+    `Levels were bisected on the held-out speakers. Chains were chosen by ${sampler} on ${count(search.speakers)} other speakers,`,
+    "with other draws of the stress, and were then tested on the held-out speakers.",
+  ];
+}
+
 /** What the models were trained on is one thing, and what this run fitted is another. */
 function trainingSentences() {
   const byData = groupBy(distinct(SYSTEMS, "model"), (name) => modelNamed(name).card.training_data);
@@ -104,7 +115,7 @@ function paperParagraph() {
   const told = SYSTEMS.filter((system) => system.told_condition);
 
   return present([
-    `We used robustbench-spk ${versions["robustbench-spk"]} on ${data.name}: ${count(data.n_target)} target and`,
+    `We used robustbench-spk ${versions["robustbench-spk"]} on ${DATA_NAME}: ${count(data.n_target)} target and`,
     `${count(data.n_nontarget)} non-target trials of ${count(data.speakers)} ${data.synthetic ? "synthetic " : ""}speakers.`,
     `The systems were: ${distinct(SYSTEMS, "label").join("; ")}.`,
     SYSTEMS.some(({ backend }) => backend === "cosine") &&
@@ -114,6 +125,7 @@ function paperParagraph() {
     trainingSentences(),
     conditionSentences(),
     attackSentences(),
+    DATA.runs.map(searchSentences),
     `The EER is ${method.eer_rule}.`,
     thresholdSentence(),
     `Intervals are 95 % intervals from ${count(method.resamples)} bootstrap resamples of the speakers, applied to both sides of a trial.`,

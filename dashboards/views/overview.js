@@ -1,5 +1,6 @@
 // The answer, the curves behind it, and the systems side by side.
 
+import { opening } from "../components/answer.js";
 import { worstBreakingPoints } from "../components/breaking.js";
 import { card } from "../components/card.js";
 import {
@@ -45,17 +46,13 @@ const metricsOf = (system, condition) => cell("metrics", system, condition);
 const wholeRun = () =>
   stressIsFiltered() && "This table covers all stress in the run. The stress filter does not change it.";
 
-function answer(systems) {
-  const narrowed = systems.length < SYSTEMS.length || stressIsFiltered();
-  const sentences = DATA.verdicts.Overall.map((text) => el("p", {}, text));
-  return card(
-    "Answer",
-    { style: "answer" },
-    sentences,
-    has("attacks") &&
-      el("p", {}, "This leaves out the run's ", link({ view: "attacks" }, {}, "attacks"), ", as do all other views."),
-    note(narrowed && "This covers the whole run, whatever is filtered."),
-  );
+/** What the answer does not cover, and where that is. */
+function pointers() {
+  const pointer = (before, view, after) => has(view) && el("p", {}, before, link({ view }, {}, view), after);
+  return [
+    pointer("This leaves out the run's ", "attacks", ", as do all other views."),
+    pointer("A ", "search", " picked these conditions to be hard for one system or another, so they rank nothing."),
+  ];
 }
 
 /** The items under which the best of the systems has its highest EERs, in their own order. */
@@ -209,15 +206,9 @@ export const overview = {
   title: "Overview",
   available: true,
   render(systems, conditions) {
-    const caveats =
-      DATA.caveats.length > 0 &&
-      el(
-        "div",
-        { class: "notice" },
-        DATA.caveats.map((text) => el("p", {}, text)),
-      );
     return [
-      el("div", { class: "opening" }, answer(systems), picture(systems, conditions), caveats),
+      // A search's answer has a paragraph for each system, and none comes first.
+      opening(picture(systems, conditions), { remarks: pointers(), headline: !has("search") }),
       lockoutTable(),
       leaderboard(),
       findings(),

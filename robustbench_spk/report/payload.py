@@ -117,7 +117,9 @@ def _pathless(frame: pd.DataFrame) -> pd.DataFrame:
 def _described(run: RunFolder) -> dict[str, Any]:
     kept = ("format", "study", "data", "hashes", "versions", "method", "suites", "written")
     command = shlex.join(map(_without_paths, shlex.split(run.info["command"])))
-    return {key: _without_paths(run.info[key]) for key in kept} | {"command": command}
+    search = {key: value for key, value in run.info.get("search", {}).items() if key != "kinds"}
+    described = {key: _without_paths(run.info[key]) for key in kept}
+    return described | {"command": command, "search": search or None}
 
 
 def payload(results: Results) -> dict[str, Any]:
