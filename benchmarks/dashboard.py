@@ -2,8 +2,8 @@
 
     python benchmarks/dashboard.py OUT_DIR
 
-Needs the `test` extra and `chromium` on PATH. The run is made once, and a later call only builds its
-page again. Its models are cheap spectra and its trials few: the page's size depends on neither.
+Needs the `test` extra and `chromium` on PATH. The run is made once, and a later call only builds
+its page again. Its models are cheap spectra and its trials few: the page's size depends on neither.
 """
 
 import shutil
