@@ -8,6 +8,7 @@ from pydantic import Field
 from torch import Tensor
 
 from robustbench_spk.compensation.base import Denoiser, Pairs
+from robustbench_spk.core.devices import torch_threads
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.fingerprints import generator
 from robustbench_spk.core.parts import State
@@ -42,7 +43,10 @@ class Dae(Denoiser):
         scale = (pairs.clean - clean_mean).std()
         x = torch.tensor((pairs.noisy - noisy_mean) / scale, dtype=torch.float32)
         y = torch.tensor((pairs.clean - clean_mean) / scale, dtype=torch.float32)
-        weights = self._learn(x[~held], y[~held], x[held], y[held], rng)
+        # Steps this small gain little from more threads, and each would wait for the slowest,
+        # which on a busy machine is one that is not running.
+        with torch_threads(1):
+            weights = self._learn(x[~held], y[~held], x[held], y[held], rng)
         return weights | {"noisy_mean": noisy_mean, "clean_mean": clean_mean, "scale": scale[None]}
 
     def _learn(

@@ -26,6 +26,7 @@ _OVERSHOOT_SECONDS = 0.5
 # A codec's delay and padding make a stated length differ by a few frames.
 _SHORTFALL_SECONDS, _CODEC_SHORTFALL_SECONDS = 0.02, 0.25
 _UNKNOWN_FRAMES = 2**63 - 1
+_STATELESS = ("PCM_", "FLOAT", "DOUBLE", "ULAW", "ALAW")
 
 
 class UnusableAudio(Exception):
@@ -56,6 +57,16 @@ def rate_and_seconds(path: Path) -> tuple[int, float] | None:
             return container.streams.audio[0].sample_rate, (container.duration or 0) / av.time_base
     except (av.FFmpegError, IndexError, ValueError, OSError):
         return None
+
+
+def seeks_exactly(path: Path) -> bool:
+    """Whether a read from the middle gives the same samples as a read from the start."""
+    with path.open("rb") as file:
+        sound = _open_with_sndfile(path, read_header(file))
+    if sound is None:
+        return False
+    with sound:  # FLAC counts as PCM.
+        return sound.seekable() and sound.subtype.startswith(_STATELESS)
 
 
 def _open_with_sndfile(path: Path, header: Header) -> soundfile.SoundFile | None:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import astuple, dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,12 +23,34 @@ from robustbench_spk.core.store import Store
 from robustbench_spk.dsp.audio import read_channels, read_native, resample
 from robustbench_spk.dsp.channels import mixing_fault, with_channel
 from robustbench_spk.dsp.copies import sketch
-from robustbench_spk.dsp.decoding import UnusableAudio
+from robustbench_spk.dsp.decoded import DECODED
+from robustbench_spk.dsp.decoding import UnusableAudio, seeks_exactly
+from robustbench_spk.dsp.levels import power
 
-_VERSION = 2
+_VERSION = 3
 # Lossy codecs decode digital silence to about 1e-34; one step of 24-bit audio is 1e-7.
 _SILENCE = 1e-10
 _CHUNK = 256
+_LONG_SECONDS = 20
+
+
+class Outline(NamedTuple):
+    """Of the samples at 16 kHz: enough to judge an excerpt without reading the rest.
+
+    `power`, and the position `peak` of the largest magnitude, are those without the `mean`.
+    """
+
+    length: int = 0
+    mean: float = 0.0
+    power: float = 0.0
+    peak: int = 0
+
+    @classmethod
+    def of(cls, samples: Samples) -> "Outline":
+        if len(samples) == 0:
+            return cls()
+        centred = samples - (mean := samples.mean())
+        return cls(len(samples), float(mean), power(centred), int(np.abs(centred).argmax()))
 
 
 @dataclass(frozen=True)
@@ -36,6 +59,7 @@ class AudioFacts:
 
     `digest` is a hash of the file's bytes and the stretch, and `samples_digest` one of the decoded
     samples. `mixing_fault` completes "Its channels ...", where their mean would mislead.
+    `seekable` marks long audio of which any excerpt can be read straight from the file.
     """
 
     digest: str = ""
@@ -46,10 +70,27 @@ class AudioFacts:
     mixing_fault: str = ""
     samples_digest: str = ""
     sketch: str = ""
+    seekable: bool = False
+    outline: Outline = Outline()  # noqa: RUF009 - A tuple.
+
+    @property
+    def long(self) -> bool:
+        return self.seconds > _LONG_SECONDS
+
+    def packed(self) -> bytes:
+        return json.dumps(astuple(self)).encode()
+
+    @classmethod
+    def unpacked(cls, value: bytes) -> "AudioFacts":
+        *fields, outline = json.loads(value)
+        return replace(cls(*fields), outline=Outline(*outline))
 
 
 def inspect_audio(refs: Sequence[AudioRef], store: Store) -> list[AudioFacts]:
-    """Hash every file, and decode those whose content the cache has not seen."""
+    """Hash every file, and decode those whose content the cache has not seen.
+
+    The decoded samples are kept for `read_checked`, as far as there is room.
+    """
     digest_of = cache(file_fingerprint)  # Segments share their recording.
     facts: list[AudioFacts] = []
     chunks = range(0, len(refs), _CHUNK)
@@ -58,14 +99,14 @@ def inspect_audio(refs: Sequence[AudioRef], store: Store) -> list[AudioFacts]:
             part = refs[start : start + _CHUNK]
             hashed = [_hashed(ref, digest_of) for ref in part]
             keys = [fingerprint("facts", _VERSION, found.digest) for found in hashed]
-            known = {key: AudioFacts(*json.loads(row)) for key, row in store.get(keys).items()}
+            known = {key: AudioFacts.unpacked(row) for key, row in store.get(keys).items()}
             new = {
-                key: pool.submit(_decoded, ref, found.digest)
+                key: pool.submit(_decoded, ref, found.digest, store.folder)
                 for key, ref, found in zip(keys, part, hashed, strict=True)
                 if key not in known and not found.problem
             }
             known |= {key: future.result() for key, future in new.items()}
-            store.put({key: json.dumps(astuple(known[key])).encode() for key in new})
+            store.put({key: known[key].packed() for key in new})
             facts += [known.get(key, found) for key, found in zip(keys, hashed, strict=True)]
     return facts
 
@@ -100,8 +141,16 @@ def inspect_speech(
 
 def read_checked(ref: AudioRef, digest: str) -> tuple[Samples, int]:
     """Samples at 16 kHz and the file's own rate, provided that it still holds what was hashed."""
+    if kept := DECODED.read(digest):
+        check_audio_unchanged(ref, digest)
+        return kept
+    return read_unchanged(ref, digest)
+
+
+def read_unchanged(ref: AudioRef, digest: str, part: AudioRef | None = None) -> tuple[Samples, int]:
+    """As `read_checked`, but from the file itself, and only `part` of it if that is given."""
     try:
-        samples, rate = read_native(ref)
+        samples, rate = read_native(part or ref)
     except (OSError, UnusableAudio) as error:
         raise UserError(f"'{ref.path}' can no longer be read: {error}") from error
     check_audio_unchanged(ref, digest)
@@ -134,24 +183,31 @@ def _hashed(ref: AudioRef, digest_of: Callable[[Path], str]) -> AudioFacts:
         return AudioFacts(problem=f"unreadable ({error.strerror})")
 
 
-def _decoded(ref: AudioRef, digest: str) -> AudioFacts:
+def _decoded(ref: AudioRef, digest: str, folder: Path) -> AudioFacts:
     try:
         if ref.path.stat().st_size == 0:
             raise UnusableAudio("empty")
-        facts = _facts_of(*read_channels(ref), digest)
+        facts, samples = _examined(*read_channels(ref), digest)
     except UnusableAudio as error:
         facts = AudioFacts(digest, problem=str(error))
+    # A resampler's rounding depends on where it starts, so other rates are decoded whole.
+    if facts.long and facts.rate == SAMPLE_RATE and not ref.spans:
+        facts = replace(facts, seekable=seeks_exactly(ref.path))
     check_audio_unchanged(ref, digest)
+    if not facts.problem:
+        DECODED.keep(digest, samples, facts.rate, folder, costly=facts.long and not facts.seekable)
     return facts
 
 
-def _facts_of(frames: Samples, rate: int, digest: str) -> AudioFacts:
+def _examined(frames: Samples, rate: int, digest: str) -> tuple[AudioFacts, Samples]:
+    """The facts, and the mono samples at 16 kHz."""
     if len(frames) == 0:
         raise UnusableAudio("empty")
     if not np.isfinite(frames).all():
         raise UnusableAudio("corrupt (holds NaN or infinite samples)")
     samples = frames.mean(axis=1)
-    return AudioFacts(
+    resampled = resample(samples, rate, SAMPLE_RATE)
+    facts = AudioFacts(
         digest,
         len(samples) / rate,
         rate,
@@ -160,4 +216,6 @@ def _facts_of(frames: Samples, rate: int, digest: str) -> AudioFacts:
         mixing_fault=mixing_fault(frames, rate),
         samples_digest=fingerprint(array_fingerprint([samples]), rate),
         sketch=sketch(samples, rate),
+        outline=Outline.of(resampled),
     )
+    return facts, resampled

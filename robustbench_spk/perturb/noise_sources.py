@@ -31,22 +31,24 @@ class Babble(Profile):
     talkers: int = Field(ge=1, le=32)
 
 
-def stretch(samples: Samples, length: int, rng: np.random.Generator) -> tuple[Samples, int]:
+def stretch(recording: Recording, length: int, rng: np.random.Generator) -> tuple[Samples, int]:
     """A looped stretch and its start, redrawn while it lies far below the recording's level."""
-    samples = samples - samples.mean()
-    least = power(samples) * 10 ** (_QUIETEST_DB / 10)
+    whole = recording.facts.outline
+    least = whole.power * 10 ** (_QUIETEST_DB / 10)
 
     def cut(start: int) -> Samples:
-        head = samples[start : start + length]
-        return np.concatenate([head, np.resize(samples[:length], length - len(head))])
+        piece = recording.samples(start, length)
+        if len(piece) < length:
+            piece = np.concatenate([piece, np.resize(recording.samples(), length - len(piece))])
+        return piece - np.float32(whole.mean)
 
     # A recording that is long enough is never looped, which would add a click.
-    starts = len(samples) - length + 1 if len(samples) >= length else len(samples)
+    starts = whole.length - length + 1 if whole.length >= length else whole.length
     for _ in range(_REDRAWS):
         start = int(rng.integers(starts))
         if power(piece := cut(start)) >= least:
             return piece, start
-    start = int(np.clip(np.argmax(np.abs(samples)) - length // 2, 0, starts - 1))
+    start = int(np.clip(whole.peak - length // 2, 0, starts - 1))
     return cut(start), start
 
 
@@ -109,7 +111,7 @@ class Mixture:
         noise = np.zeros(length, dtype=np.float32)
         names, starts = [], []
         for recording in self._recordings(rng, speaker):
-            piece, start = stretch(recording.samples(), length, rng)
+            piece, start = stretch(recording, length, rng)
             noise += at_power(piece, 1)
             names.append(recording.name)
             starts.append(f"{start / SAMPLE_RATE:.4f}")

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -14,11 +14,10 @@ from robustbench_spk.core.spelling import printable
 from robustbench_spk.dsp.audio import audio_files
 from robustbench_spk.dsp.channels import CANCEL
 from robustbench_spk.dsp.copies import first_copies
-from robustbench_spk.dsp.inspection import AudioFacts, inspect_audio, read_checked, refuse_unusable
+from robustbench_spk.dsp.excerpts import excerpt
+from robustbench_spk.dsp.inspection import AudioFacts, inspect_audio, refuse_unusable
 from robustbench_spk.perturb.base import Resources
 from robustbench_spk.perturb.profiles import Profile
-
-_KEPT_SECONDS = 20
 
 
 class FolderProfile(Profile):
@@ -39,18 +38,15 @@ class Recording:
 
     name: str
     audio: AudioRef
-    digest: str
-    seconds: float
+    facts: AudioFacts
 
-    def samples(self) -> Samples:
-        return _kept(self) if self.seconds <= _KEPT_SECONDS else _read(self)
+    @property
+    def digest(self) -> str:
+        return self.facts.digest
 
-
-def _read(recording: Recording) -> Samples:
-    return read_checked(recording.audio, recording.digest)[0]
-
-
-_kept = lru_cache(maxsize=512)(_read)
+    def samples(self, start: int = 0, length: int | None = None) -> Samples:
+        """All of it at 16 kHz, or up to `length` samples from `start`. Read only."""
+        return excerpt(self.audio, self.facts, start, length or self.facts.outline.length)
 
 
 @dataclass(frozen=True)
@@ -106,8 +102,8 @@ class Pool:
             if found.problem:
                 unusable.append(name)
             else:
-                unique[found.digest] = Recording(name, ref, found.digest, found.seconds)
-        ordered = _without_copies(unique, {found.digest: found for found in facts})
+                unique[found.digest] = Recording(name, ref, found)
+        ordered = _without_copies(unique)
         share = _share(ordered, resources, split)
         notes = [f"unusable recordings are left out: {some(unusable)}"] if unusable else []
         if copies := len(unique) - len(ordered):
@@ -145,10 +141,9 @@ def _inspected(
     return refs, facts
 
 
-def _without_copies(
-    recordings: dict[str, Recording], facts: dict[str, AudioFacts]
-) -> list[Recording]:
+def _without_copies(recordings: dict[str, Recording]) -> list[Recording]:
     """By digest. Of copies, which would land on both sides of a split, the highest rate stays."""
+    facts = {digest: recording.facts for digest, recording in recordings.items()}
     by_rate = sorted(recordings, key=lambda digest: (-facts[digest].rate, digest))
     distinct = list({facts[digest].samples_digest: digest for digest in by_rate}.values())
     firsts = first_copies(

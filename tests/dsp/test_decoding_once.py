@@ -1,0 +1,85 @@
+"""A run decodes each file once, and reads only what it needs of a long recording."""
+
+from collections import Counter
+
+import numpy as np
+import pytest
+import soundfile
+import toys
+
+from robustbench_spk import evaluate
+from robustbench_spk.core.records import AudioRef
+from robustbench_spk.core.store import Store
+from robustbench_spk.dsp import audio, decoded
+from robustbench_spk.dsp.decoded import DECODED
+from robustbench_spk.dsp.inspection import inspect_audio, read_checked
+from robustbench_spk.perturb.noise_sources import stretch
+from robustbench_spk.perturb.recordings import Recording
+
+
+@pytest.fixture
+def decodes(monkeypatch):
+    """The name of each file that is decoded, and the seconds that are."""
+    decode, calls = audio.decode, []
+
+    def counted(ref):
+        frames, rate = decode(ref)
+        calls.append((ref.path.name, len(frames) / rate))
+        return frames, rate
+
+    monkeypatch.setattr(audio, "decode", counted)
+    DECODED.release()
+    yield calls
+    DECODED.release()
+
+
+def long_noise(path, rate=16_000, channels=1):
+    """21 s with an offset, and so quiet at the start that stretches are drawn again."""
+    samples = 0.1 * np.random.default_rng(0).standard_normal((21 * rate, channels))
+    samples[: 12 * rate] *= 0.01
+    soundfile.write(path, samples + 0.05, rate)
+    return path
+
+
+def test_a_cold_run_decodes_each_file_once(tmp_path, decodes):
+    data = toys.write_corpus(tmp_path / "speech", range(700, 703), clips=2)
+    noise = long_noise(tmp_path / "noise.wav", 8000)
+    evaluate(data=data, model=toys.coarse, stress=f"noise:{noise}@5", cache=tmp_path / "cache")
+    assert Counter(name for name, _ in decodes) == {"0.wav": 3, "1.wav": 3, "noise.wav": 1}
+
+
+def test_what_finds_no_room_is_decoded_again(tmp_path, decodes, monkeypatch):
+    monkeypatch.setattr(decoded, "_MOST_BYTES", 2 * 150_000)  # Two clips, and the reserve.
+    toys.write_corpus(tmp_path, [700], clips=5)
+    refs = [AudioRef(path) for path in audio.audio_files(tmp_path)]
+    facts = inspect_audio(refs, Store(tmp_path / "cache"))
+    read = [read_checked(ref, found.digest)[0] for ref, found in zip(refs, facts, strict=True)]
+    assert len(decodes) == 5 + 3
+    assert np.array_equal(read, [audio.read(ref) for ref in refs])
+
+
+@pytest.mark.parametrize(
+    ("name", "rate", "channels", "start", "whole_decodes"),
+    [
+        ("seekable.wav", 16_000, 1, 0, 0),
+        ("segment.flac", 16_000, 2, 0.33333, 0),
+        ("lossy.ogg", 16_000, 1, 0, 1),
+        ("resampled.wav", 22_050, 1, 0, 1),
+    ],
+)
+def test_a_stretch_equals_that_of_the_whole_recording(
+    tmp_path, decodes, name, rate, channels, start, whole_decodes
+):
+    ref = AudioRef(long_noise(tmp_path / name, rate, channels), start)
+    recording = Recording(name, ref, *inspect_audio([ref], Store(tmp_path / "cache")))
+    whole = audio.read(ref)
+    whole -= whole.mean()
+    DECODED.release()  # As in a later run, which finds the facts in the cache.
+    decodes.clear()
+    for seed in range(5):
+        piece, first = stretch(recording, 8000, np.random.default_rng(seed))
+        assert np.array_equal(piece, whole[first : first + 8000])
+        assert piece.std() > 0.01
+    assert sum(seconds > 0.5 for _, seconds in decodes) == whole_decodes
+    looped, first = stretch(recording, len(whole) + 9, np.random.default_rng(0))
+    assert np.array_equal(looped, np.resize(np.roll(whole, -first), len(looped)))
