@@ -3,7 +3,7 @@
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
 from rich.console import Console
@@ -13,6 +13,9 @@ from rich.progress import MofNCompleteColumn, Progress
 T = TypeVar("T")
 
 _SECONDS_BETWEEN_LINES = 20
+# A run has several steps, so one of five minutes can take it past ten.
+_LONG_SECONDS = 300
+_LEAST_SECONDS_MEASURED = 5
 
 
 def cores() -> int:
@@ -26,9 +29,23 @@ def notice(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
-    """Yield the items under a bar with the time left; in a log, write a line now and then."""
+def track(
+    items: Iterable[T],
+    label: str,
+    total: int,
+    *,
+    share: Callable[[T], float] | None = None,
+    at_once: int = 1,
+    advice: str = "",
+) -> Iterator[T]:
+    """Yield the items under a bar with the time left; in a log, write a line now and then.
+
+    Work that will take long says so after its first seconds, followed by `advice`. `share` gives
+    an item's part of the work, if they differ, and `at_once` items are worked on side by side.
+    """
     console = Console(stderr=True)
+    shares = share or (lambda item: 1 / max(1, total))
+    items = _announced_if_long(items, label, shares, at_once, advice)
     if console.is_terminal:
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
@@ -42,3 +59,20 @@ def track(items: Iterable[T], label: str, total: int) -> Iterator[T]:
             left = round((now - started) / done * (total - done))
             notice(f"{label}: {done}/{total}, {left // 60}:{left % 60:02d} left")
             reported = now
+
+
+def _announced_if_long(
+    items: Iterable[T], label: str, share: Callable[[T], float], at_once: int, advice: str
+) -> Iterator[T]:
+    started, done, announced = time.monotonic(), 0.0, False
+    for count, item in enumerate(items, 1):
+        yield item
+        done += share(item)
+        spent = time.monotonic() - started
+        # In the middle of a round, the time spent includes work that is not counted yet.
+        if announced or count % at_once or spent < _LEAST_SECONDS_MEASURED or not done:
+            continue
+        if (left := spent / done - spent) > _LONG_SECONDS:
+            time_left = f"{left / 60:.0f} minutes" if left < 5400 else f"{left / 3600:.1f} hours"
+            notice(f"{label} will take about {time_left} at this pace. {advice}".rstrip())
+            announced = True

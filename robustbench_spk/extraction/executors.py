@@ -25,16 +25,22 @@ def run_locally(
     from threadpoolctl import threadpool_limits
 
     workers = workers or cores()
-    shared = all(frontend.thread_safe for frontend in worker.frontends)
-    if any(frontend.uses_torch_device for frontend in worker.frontends):
-        # Calls to Apple's MPS from several threads can kill the process.
-        shared = shared and worker.runtime.device != "mps"
-    pool = ThreadPoolExecutor(workers if shared else 1)
-    with threadpool_limits(1, "blas"), torch_threads(1 if shared else workers):
+    at_once = shards_at_once(worker, workers)
+    pool = ThreadPoolExecutor(at_once)
+    with threadpool_limits(1, "blas"), torch_threads(workers // at_once):
         try:
             yield from _bounded(pool, Worker.run, worker, shards, 2 * workers)
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+def shards_at_once(worker: Worker, workers: int | None) -> int:
+    """How many shards `run_locally` works on side by side."""
+    shared = all(frontend.thread_safe for frontend in worker.frontends)
+    if any(frontend.uses_torch_device for frontend in worker.frontends):
+        # Calls to Apple's MPS from several threads can kill the process.
+        shared = shared and worker.runtime.device != "mps"
+    return (workers or cores()) if shared else 1
 
 
 def run_on_dask(

@@ -11,7 +11,7 @@ from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.progress import notice, track
 from robustbench_spk.core.store import Store
 from robustbench_spk.extraction.enhancing import Enhancement
-from robustbench_spk.extraction.executors import run_locally, run_on_dask
+from robustbench_spk.extraction.executors import run_locally, run_on_dask, shards_at_once
 from robustbench_spk.extraction.versions import UNCACHEABLE, DegradedClips
 from robustbench_spk.extraction.work_list import DRAWS_ONLY, WorkList
 from robustbench_spk.extraction.worker import ShardResult, Worker, unpacked
@@ -21,6 +21,10 @@ from robustbench_spk.models.model import Model
 from robustbench_spk.perturb.base import Drawn
 
 _ATTEMPTS = 3
+_IF_LONG = (
+    "Fitting and scoring follow. Fewer models, conditions or clips take less, and after Ctrl-C the "
+    "finished work is kept."
+)
 
 
 @dataclass(frozen=True)
@@ -111,12 +115,23 @@ class Features:
         machine, worker = self._machine, self.worker_for(work)
         if machine.scheduler:
             results = run_on_dask(worker, work.shards(), machine.scheduler)
+            at_once = 1
         else:
             results = run_locally(worker, work.shards(), machine.workers)
+            at_once = shards_at_once(worker, machine.workers)
+        whole = work.audio_seconds
+        finished = track(
+            results,
+            "Degrading and embedding",
+            len(work.groups()),
+            share=lambda result: result.clip_seconds / whole,
+            at_once=at_once,
+            advice=_IF_LONG,
+        )
         busy: Counter[int] = Counter()
         audio: Counter[int] = Counter()
         with closing(results):
-            for result in track(results, "Degrading and embedding", len(work.groups())):
+            for result in finished:
                 self._keep(result)
                 busy.update(result.busy_seconds)
                 audio.update(result.audio_seconds)

@@ -20,7 +20,8 @@ Need = tuple[int, DegradedClips]
 Present = Callable[[int, list[str]], set[str]]
 """Which of these keys a front end has in the cache."""
 
-_SHARD_AUDIO_SECONDS = 400
+# Small enough that the cores finish together, and that the pace is soon known.
+_SHARD_AUDIO_SECONDS = 100
 _KEYS_AT_ONCE = 500
 
 

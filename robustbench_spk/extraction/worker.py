@@ -134,7 +134,7 @@ class Worker:
         by_stress = defaultdict(list)
         for version in work.versions:
             by_stress[self.degradations[version.degradation].stress_identity].append(version)
-            result.clip_seconds += len(version.frontends) * len(audio.samples) / SAMPLE_RATE
+            result.clip_seconds += max(1, len(version.frontends)) * len(audio.samples) / SAMPLE_RATE
         for versions in by_stress.values():
             degradation = self.degradations[versions[0].degradation]
             samples, drawn = degradation.apply(audio, work.clip.id)

@@ -81,6 +81,8 @@ def test_a_training_pairs_babble_never_holds_its_own_speaker(
     voices = toys.write_corpus(
         tmp_path / "voices", range(500, 504), clips=4, name=lambda s: f"v{s}"
     )
+    # A WAV file of floats holds the time at which it was written.
+    shutil.copytree(train.parent / "audio", voices.parent / "audio", dirs_exist_ok=True)
     apply, heard = Chain.apply, []
 
     def overheard(chain, audio, draw):

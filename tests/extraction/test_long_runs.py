@@ -1,0 +1,50 @@
+"""Work that will take long says so at its start. The clock is the test's own."""
+
+from types import SimpleNamespace
+
+import pytest
+import toys
+
+from robustbench_spk import evaluate
+from robustbench_spk.core import progress
+from robustbench_spk.extraction import features, work_list
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    return clock
+
+
+@pytest.mark.parametrize(
+    ("seconds_each", "at_once", "said"),
+    [
+        (2, 1, []),
+        (4, 1, [(2, "Work will take about 7 minutes at this pace.")]),
+        (8, 4, []),
+        (720, 4, [(4, "Work will take about 4.8 hours at this pace.")]),
+    ],
+)
+def test_the_first_items_tell(clock, monkeypatch, seconds_each, at_once, said):
+    done, notices = [], []
+    monkeypatch.setattr(progress, "notice", lambda text: notices.append((len(done), text)))
+    for item in progress.track(range(100), "Work", 100, at_once=at_once):
+        clock.now += seconds_each * (item % at_once == 0)
+        done.append(item)
+    assert [notice for notice in notices if "will take" in notice[1]] == said
+
+
+def test_a_slow_model_is_announced_once(clock, monkeypatch, corpus, capsys):
+    monkeypatch.setattr(work_list, "_SHARD_AUDIO_SECONDS", 10)
+    keep = features.Features._keep
+
+    def slowly(self, result):
+        clock.now += 10 * result.clip_seconds
+        keep(self, result)
+
+    monkeypatch.setattr(features.Features, "_keep", slowly)
+    evaluate(data=corpus, model=toys.coarse)
+    first, *rest = capsys.readouterr().err.splitlines()
+    assert first.startswith("Degrading and embedding will take about 10 minutes")
+    assert not any("will take" in line for line in rest)
