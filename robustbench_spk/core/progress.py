@@ -43,9 +43,12 @@ def track(
     Work that will take long says so after its first seconds, followed by `advice`. `share` gives
     an item's part of the work, if they differ, and `at_once` items are worked on side by side.
     """
-    console = Console(stderr=True)
     shares = share or (lambda item: 1 / max(1, total))
-    items = _announced_if_long(items, label, shares, at_once, advice)
+    return _announced_if_long(_shown(items, label, total), label, shares, at_once, advice)
+
+
+def _shown(items: Iterable[T], label: str, total: int) -> Iterator[T]:
+    console = Console(stderr=True)
     if console.is_terminal:
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
