@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -105,6 +106,20 @@ def check_length(taken: object, given: int, unit: str) -> None:
             f"the model cannot take a clip of this length: it takes exactly {taken} {unit}, and "
             f"the clip has {given}. Export it with a dynamic time axis."
         )
+
+
+def each_version(run: Callable[[Floats], Floats], inputs: Floats) -> list[Floats]:
+    """Run a graph that keeps to one core on each version, as a batch of one.
+
+    On a processor that is fastest. Beside a model that is not thread-safe there is only one worker,
+    and the versions then take the cores that torch was given.
+    """
+    import torch
+
+    if (threads := min(torch.get_num_threads(), len(inputs))) == 1:
+        return [run(version) for version in inputs[:, None]]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(run, inputs[:, None]))
 
 
 def forbid_tf32() -> None:

@@ -13,7 +13,8 @@ from robustbench_spk.frontends.architecture import Architecture
 _TDNN_CONTEXTS = ((5, 1), (3, 2), (3, 3), (1, 1), (1, 1))
 _RESNET_BLOCKS = (3, 4, 6, 3)
 _NEPERS_PER_DB = float(np.log(10) / 10)
-_POWER_ABOVE_MEAN = 4.0  # About so in speech, in nepers. Adding it centres the inputs on zero.
+POWER_ABOVE_MEAN = 4.0  # About so in speech, in nepers. Adding it centres the inputs on zero.
+LEAST_VARIANCE = 1e-5
 
 
 def _normalised(conv: nn.Conv2d) -> nn.Sequential:
@@ -24,7 +25,7 @@ def _square(inputs: int, outputs: int, size: int, stride: int) -> nn.Sequential:
     return _normalised(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False))
 
 
-class _Residual(nn.Module):
+class Residual(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
         self.first = _square(inputs, outputs, 3, stride)
@@ -53,7 +54,7 @@ def _resnet(features: int, width: int, stem_stride: int) -> tuple[nn.Sequential,
     channels = width
     for stage, blocks in enumerate(_RESNET_BLOCKS):
         for block in range(blocks):
-            layers.append(_Residual(channels, width << stage, 2 if stage and not block else 1))
+            layers.append(Residual(channels, width << stage, 2 if stage and not block else 1))
             channels = width << stage
     return nn.Sequential(*layers), channels * -(-features // (8 * stem_stride))
 
@@ -92,7 +93,7 @@ class Extractor(nn.Module):
             energies = torch.logaddexp(energies, floor)
         if self.architecture.remove == "power":
             # Noise and filters move the mean of the logs, but hardly the loud bins that set this.
-            x = energies - energies.exp().mean((1, 2), keepdim=True).log() + _POWER_ABOVE_MEAN
+            x = energies - energies.exp().mean((1, 2), keepdim=True).log() + POWER_ABOVE_MEAN
         else:
             over = (1, 2) if self.architecture.remove == "level" else (1,)
             x = energies - energies.mean(over, keepdim=True)
@@ -106,7 +107,7 @@ class Extractor(nn.Module):
         x = x.permute(0, 2, 3, 1)
         x = (x[:, 0] if self.architecture.kind == "tdnn" else x.flatten(2)).float()
         mean = x.mean(1)
-        deviation = (x.square().mean(1) - mean.square()).clamp_min(1e-5).sqrt()
+        deviation = (x.square().mean(1) - mean.square()).clamp_min(LEAST_VARIANCE).sqrt()
         pooled = self.pooled_norm(torch.cat([mean, deviation], dim=1))
         return self.embedding_norm(self.embedding(pooled).float())
 

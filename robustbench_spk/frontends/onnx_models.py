@@ -8,7 +8,14 @@ from robustbench_spk.core.errors import UserError, reason
 from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
 from robustbench_spk.core.progress import notice
 from robustbench_spk.core.records import Floats
-from robustbench_spk.frontends.base import Batch, Extract, FrontEnd, Runtime, check_length
+from robustbench_spk.frontends.base import (
+    Batch,
+    Extract,
+    FrontEnd,
+    Runtime,
+    check_length,
+    each_version,
+)
 from robustbench_spk.frontends.interface import Interface
 
 _VERSION = 1
@@ -100,8 +107,7 @@ class FilterBankOnnx(_OnnxFile):
             energies = batch.shared(bank)
             centred = (energies - energies.mean(1, keepdim=True)).numpy()
             check_length(shape[1], centred.shape[1], "frames")
-            # On a processor these networks are fastest one clip at a time.
-            return [run(version[None]) for version in centred]
+            return each_version(run, centred)
 
         return extract
 

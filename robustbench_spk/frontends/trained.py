@@ -6,14 +6,21 @@ from typing import TYPE_CHECKING, Any
 from robustbench_spk.core.errors import UserError, reason
 from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
 from robustbench_spk.core.records import SAMPLE_RATE
-from robustbench_spk.frontends.base import Differentiable, Extract, FrontEnd, Runtime, run_torch
+from robustbench_spk.frontends.base import (
+    Differentiable,
+    Extract,
+    FrontEnd,
+    Runtime,
+    each_version,
+    run_torch,
+)
 from robustbench_spk.frontends.model_features import ModelFeatures
 from robustbench_spk.frontends.model_folder import WEIGHTS, read_description
 
 if TYPE_CHECKING:
     from robustbench_spk.frontends.networks import Extractor
 
-_VERSION = 1
+_VERSION = 2
 
 
 class TrainedExtractor(FrontEnd):
@@ -28,8 +35,13 @@ class TrainedExtractor(FrontEnd):
         self.fingerprint = fingerprint("trained", _VERSION, shape, self.files[self.weights])
 
     def load(self, runtime: Runtime) -> Extract:
+        from robustbench_spk.frontends.network_graph import on_onnx_runtime
+
         network = self._network(runtime.device)
-        return lambda batch: run_torch(network, batch.shared(network.bank), runtime)
+        if runtime != Runtime("cpu", "float32"):
+            return lambda batch: run_torch(network, batch.shared(network.bank), runtime)
+        embed, bank = on_onnx_runtime(network), network.bank
+        return lambda batch: each_version(embed, batch.shared(bank).numpy())
 
     def differentiable(self, device: str) -> Differentiable:
         network = self._network(device)

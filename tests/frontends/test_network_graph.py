@@ -1,0 +1,34 @@
+"""The graph that a processor runs is the network that was trained."""
+
+import numpy as np
+import pytest
+import torch
+
+from robustbench_spk.core.devices import torch_threads
+from robustbench_spk.frontends.architecture import Architecture
+from robustbench_spk.frontends.base import each_version
+from robustbench_spk.frontends.network_graph import on_onnx_runtime
+from robustbench_spk.frontends.networks import Extractor
+
+
+@pytest.mark.parametrize("kind", ["tdnn", "resnet"])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"remove": "power", "range_db": 30},
+        {"remove": "level", "cepstra": 13, "stem_stride": 1},
+        {"remove": "band-means", "range_db": 60},
+    ],
+)
+def test_it_gives_what_torch_gives(kind, settings):
+    network = Extractor(Architecture(kind=kind, width=6, bands=21, dimension=8, **settings))
+    with torch.no_grad():
+        for _ in range(3):  # In training mode, this moves the batch norms' statistics.
+            network(5 * torch.randn(4, 40, 21))
+        energies = 20 + 5 * torch.randn(3, 57, 21)
+        expected = network.eval()(energies).numpy()
+    embed = on_onnx_runtime(network.folded())
+    found = np.concatenate(each_version(embed, energies.numpy()))
+    assert np.abs(found - expected).max() < 1e-4 * np.abs(expected).max()
+    with torch_threads(2):
+        assert np.array_equal(np.concatenate(each_version(embed, energies.numpy())), found)
