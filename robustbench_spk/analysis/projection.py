@@ -22,6 +22,7 @@ def perplexity_for(points: int) -> float:
 def tsne(vectors: Floats, seed: int) -> Floats:
     """One joint projection of the centred, length-normalised vectors."""
     from sklearn.manifold import TSNE
+    from threadpoolctl import ThreadpoolController
 
     directions = _directions(vectors, vectors.mean(axis=0))
     if np.ptp(directions, axis=0).max() == 0:
@@ -29,7 +30,9 @@ def tsne(vectors: Floats, seed: int) -> Floats:
     projection = TSNE(
         perplexity=perplexity_for(len(vectors)), max_iter=500, random_state=seed % 2**32
     )
-    return projection.fit_transform(directions)
+    # With more threads, the picture would depend on their number, and a busy machine would crawl.
+    with ThreadpoolController().select(user_api="openmp").limit(limits=1):
+        return projection.fit_transform(directions)
 
 
 def speaker_sample(speaker: Indices, seed: int) -> Indices:

@@ -26,6 +26,8 @@ class Dae(Denoiser):
     noisy input minus that estimate.
     """
 
+    fits_in_background = True
+
     blocks: int = Field(1, ge=1, le=8)
     learning_rate: float = Field(1e-3, gt=0)
     dropout: float = Field(0.4, ge=0, lt=1)

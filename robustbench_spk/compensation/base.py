@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from robustbench_spk.core.parts import Stage, State, Training
 from robustbench_spk.core.records import Floats, Indices
@@ -20,6 +20,9 @@ class EmbeddingStage(Stage):
     ...     def apply(self, state, vectors):
     ...         return vectors - state["mean"]
     """
+
+    fits_in_background: ClassVar[bool] = False
+    """`fit` is slow, keeps to one core, and may run on several threads at once."""
 
     @property
     def skips_clean_audio(self) -> bool:

@@ -13,6 +13,7 @@ from robustbench_spk.backends.base import Scores
 from robustbench_spk.core.records import Floats, Indices, Trials
 from robustbench_spk.core.store import Store
 from robustbench_spk.data.dataset import Dataset
+from robustbench_spk.dsp.decoded import DECODED
 from robustbench_spk.evaluation.adversary import Adversary
 from robustbench_spk.evaluation.pipeline import (
     FittedState,
@@ -61,7 +62,10 @@ class Evaluator:
     @contextmanager
     def open(cls, plan: Plan) -> Iterator["Evaluator"]:
         with tempfile.TemporaryDirectory() as scratch:
-            yield cls(plan, Store(Path(scratch)))
+            try:
+                yield cls(plan, Store(Path(scratch)))
+            finally:
+                DECODED.release()
 
     def work_list(self) -> WorkList:
         """What the study's own grid needs and the cache lacks."""

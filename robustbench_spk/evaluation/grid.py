@@ -1,12 +1,17 @@
 """The grid: every system of a study under every condition, as the tables of a run folder."""
 
 from collections.abc import Iterator
-from itertools import groupby
+from contextlib import contextmanager, nullcontext
+from itertools import groupby, product
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
-from robustbench_spk.core.devices import resolve_device
-from robustbench_spk.core.progress import track
+from threadpoolctl import threadpool_limits
+
+from robustbench_spk.compensation.base import EmbeddingStage
+from robustbench_spk.core.background import Background
+from robustbench_spk.core.devices import resolve_device, torch_threads
+from robustbench_spk.core.progress import cores, track
 from robustbench_spk.evaluation import run_info
 from robustbench_spk.evaluation.draws import Draws
 from robustbench_spk.evaluation.evaluator import Evaluator
@@ -22,6 +27,9 @@ from robustbench_spk.models.system import BACKEND, EMBEDDING, System
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Frames, Row, TableBuilder
 from robustbench_spk.study.keys import Keys
+from robustbench_spk.study.plan import Plan
+
+_SCORES_AT_ONCE = 10_000_000  # An analysis takes about 100 bytes for each.
 
 
 def run_grid(evaluator: Evaluator, keys: Keys, folder: Path) -> tuple[Frames, dict[str, Any]]:
@@ -36,16 +44,27 @@ def run_grid(evaluator: Evaluator, keys: Keys, folder: Path) -> tuple[Frames, di
     evaluator.features.compute(evaluator.work_list())
 
     found, draws, points = TableBuilder(), Draws(evaluator), {}
-    verification = VerificationTables(evaluator, draws, keys, found, folder)
-    in_order = track(plan.systems, "Scoring", len(plan.systems))
-    for model, systems in groupby(in_order, key=lambda system: system.model):
-        for system in systems:
-            points[system.name] = verification.add(system)
-            add_identification(evaluator, draws, system, found)
-            found.add(tables.FITTED, _saved_stages(evaluator, system, folder), system=system.name)
-        if isinstance(model, Model) and model.backend is None:
-            ProjectionTables(evaluator, [s for s in plan.systems if s.model is model], found).add()
-        evaluator.forget()
+    with Background(_analyses_at_once(plan)) as background:
+        verification = VerificationTables(evaluator, draws, keys, found, folder, background)
+        in_order = track(plan.systems, "Scoring", len(plan.systems))
+        for model, systems in groupby(in_order, key=lambda system: system.model):
+            embeds = isinstance(model, Model) and model.backend is None
+            own = [system for system in plan.systems if system.model is model]
+            # A model's own back end, such as a GMM or a classifier, uses the cores itself.
+            with _one_core_each(own) if embeds else nullcontext():
+                pictures = ProjectionTables(evaluator, own, found, background)
+                if embeds:
+                    # What takes longest comes first, so that the cores finish together.
+                    for system, condition in product(own, plan.audio_conditions):
+                        evaluator.pipeline(system).start_fits(condition.test, background)
+                    pictures.start()
+                for system in systems:
+                    points[system.name] = verification.add(system)
+                    add_identification(evaluator, draws, system, found)
+                    saved = _saved_stages(evaluator, system, folder)
+                    found.add(tables.FITTED, saved, system=system.name)
+                pictures.finish()
+            evaluator.forget()
     run_info.add_descriptions(evaluator, draws, found)
     if study.listen:
         found.add(tables.LISTEN, listening_rows(plan))
@@ -53,6 +72,21 @@ def run_grid(evaluator: Evaluator, keys: Keys, folder: Path) -> tuple[Frames, di
     if tables.FAILURES in frames:  # Under an attack, each system of a model reports its own.
         frames[tables.FAILURES] = frames[tables.FAILURES].drop_duplicates(ignore_index=True)
     return frames, run_info.manifest(evaluator, draws, keys, frames, points, bf16_cosines)
+
+
+def _analyses_at_once(plan: Plan) -> int:
+    scores = len(plan.test.trials.target) * plan.study.repeats
+    return max(1, min(plan.study.workers or cores(), _SCORES_AT_ONCE // scores))
+
+
+@contextmanager
+def _one_core_each(systems: list[System]) -> Iterator[None]:
+    """Keep the libraries from starting threads of their own beside those of the background."""
+    stages = [named.stage for system in systems for named in system.of_kind(EMBEDDING)]
+    # Importing torch only to limit it would double the time of a rerun.
+    fits = any(cast(EmbeddingStage, stage).fits_in_background for stage in stages)
+    with threadpool_limits(1, "blas"), torch_threads(1) if fits else nullcontext():
+        yield
 
 
 def _saved_stages(evaluator: Evaluator, system: System, folder: Path) -> Iterator[Row]:

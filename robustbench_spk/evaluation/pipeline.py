@@ -1,6 +1,7 @@
 """One system's pipeline: from the features of clips to the scores of trials."""
 
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any, TypeVar, cast
@@ -10,6 +11,7 @@ import numpy as np
 from robustbench_spk.backends.base import Backend, Scores
 from robustbench_spk.backends.norms import Cohort, Norm, Scored
 from robustbench_spk.compensation.base import EmbeddingStage, Pairs
+from robustbench_spk.core.background import Background, run_now
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.fingerprints import array_fingerprint, fingerprint
 from robustbench_spk.core.parts import Items, Stage, State, codes
@@ -103,19 +105,36 @@ class Pipeline:
         self, stage: EmbeddingStage | Backend, told: Chain, depth: int | None
     ) -> FittedState:
         """The state of the stage that follows `depth` embedding stages, or all."""
+        return self._started(stage, told, depth, run_now).result()
 
-        def fit() -> FittedState:
-            data = self._training_data(stage, told, depth)
-            if isinstance(data, Pairs):
-                content = array_fingerprint([data.noisy, data.clean, data.speaker])
-                size = data.clean.shape[1]
-            else:
-                content, size = data.fingerprint, data.rows[0].shape[1] if len(data) else 0
-            key = fingerprint("fitted", stage.fingerprint, content)
-            state = self._plan.store.remembered_arrays(key, lambda: stage.fit(data))  # type: ignore[arg-type]
-            return FittedState(key, state, size)
+    def start_fits(self, told: Chain, background: Background) -> None:
+        """Begin to fit the embedding stages that are worth a core of their own."""
+        for depth, stage in enumerate(self.embedding_stages):
+            if stage.fits_in_background and (told.steps or not stage.skips_clean_audio):
+                self._started(stage, told, depth, background.start)
 
-        return self._memory.once(("fitted", *self._identity(stage, told, depth)), fit)
+    def _started(
+        self,
+        stage: EmbeddingStage | Backend,
+        told: Chain,
+        depth: int | None,
+        start: Callable[[Callable[[], FittedState]], Future[FittedState]],
+    ) -> Future[FittedState]:
+        identity = ("fitted", *self._identity(stage, told, depth))
+        return self._memory.once(identity, lambda: start(self._fit_of(stage, told, depth)))
+
+    def _fit_of(
+        self, stage: EmbeddingStage | Backend, told: Chain, depth: int | None
+    ) -> Callable[[], FittedState]:
+        """Gathers the training data. What it returns does the fit, and may run on any thread."""
+        data = self._training_data(stage, told, depth)
+        if isinstance(data, Pairs):
+            content = array_fingerprint([data.noisy, data.clean, data.speaker])
+            size = data.clean.shape[1]
+        else:
+            content, size = data.fingerprint, data.rows[0].shape[1] if len(data) else 0
+        key, store = fingerprint("fitted", stage.fingerprint, content), self._plan.store
+        return lambda: FittedState(key, store.remembered_arrays(key, lambda: stage.fit(data)), size)  # type: ignore[arg-type]
 
     def _identity(self, stage: Stage, told: Chain, depth: int | None) -> tuple[object, ...]:
         """Equal for two systems of one model whose stages are fitted alike."""

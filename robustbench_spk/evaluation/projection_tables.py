@@ -1,6 +1,6 @@
 """t-SNE pictures of one model's embeddings, and how far clean and degraded ones lie apart."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,6 +9,7 @@ import numpy as np
 from robustbench_spk.analysis import projection
 from robustbench_spk.analysis.intervals import with_interval
 from robustbench_spk.analysis.resampling import ClipResampling
+from robustbench_spk.core.background import Background
 from robustbench_spk.core.fingerprints import generator
 from robustbench_spk.core.records import Floats, Indices
 from robustbench_spk.evaluation.analysis_cache import analysed
@@ -48,8 +49,14 @@ class ProjectionTables:
     """
 
     def __init__(
-        self, evaluator: Evaluator, systems: Sequence[System], found: TableBuilder
+        self,
+        evaluator: Evaluator,
+        systems: Sequence[System],
+        found: TableBuilder,
+        background: Background,
     ) -> None:
+        self._background = background
+        self._unfinished: list[Callable[[], None]] = []
         self._evaluator, self._plan, self._found = evaluator, evaluator.plan, found
         self._corpus, self._plain = self._plan.test.data.corpus, systems[0]
         # Of the systems with one denoiser, the first has the fewest other stages.
@@ -66,12 +73,13 @@ class ProjectionTables:
         ordered = sorted(by_stage.items(), key=lambda pair: pair[0].startswith("shift"))
         self._denoised = ordered[:_MOST_DENOISERS]
 
-    def add(self) -> None:
+    def start(self) -> None:
+        """Begin the work in the background. `finish` adds the rows."""
         stressed, seed = self._plan.audio_conditions[1:], self._plan.study.seed
         (clean,) = self._clouds(CLEAN)
         for condition in stressed:
             for cloud in self._clouds(condition):
-                self._add_separability(clean, cloud)
+                self._start_separability(clean, cloud)
         number = 0
         for condition in _pictured(stressed) or [CLEAN]:
             clouds = [clean] if condition == CLEAN else [clean, *self._clouds(condition)]
@@ -80,12 +88,16 @@ class ProjectionTables:
             number += 1
             sample = projection.speaker_sample(self._corpus.speaker_index[clips], seed)
             view = "speakers" if number == 1 else f"speakers {number}"
-            self._add_picture(view, clouds, [clips[index] for index in sample])
+            self._start_picture(view, clouds, [clips[index] for index in sample])
             # A neighbourhood may hold 1,000 clips, which is too slow to project for each condition.
             if number == 1 and condition != CLEAN:
                 centre = int(generator("neighbourhood", seed).integers(len(clips)))
                 near = projection.neighbourhood(clouds[1].matrix(clips), centre)
-                self._add_picture("neighbourhood", clouds, [clips[index] for index in near])
+                self._start_picture("neighbourhood", clouds, [clips[index] for index in near])
+
+    def finish(self) -> None:
+        for add_rows in self._unfinished:
+            add_rows()
 
     def _clouds(self, condition: Condition) -> list[Cloud]:
         audio = self._plan.test_clips(condition)
@@ -102,23 +114,33 @@ class ProjectionTables:
                 clouds.append(Cloud(condition.name, name, enhanced))
         return clouds
 
-    def _add_separability(self, clean: Cloud, degraded: Cloud) -> None:
+    def _start_separability(self, clean: Cloud, degraded: Cloud) -> None:
         clips, n_speakers = _common([clean, degraded]), len(self._corpus.speakers)
         speaker = self._corpus.speaker_index[clips]
         if len(set(speaker)) > 1:
             arrays = (clean.matrix(clips), degraded.matrix(clips), speaker)
             compute = partial(_separability, *arrays, n_speakers)
-            row = analysed(self._plan.store, ["separability", n_speakers], arrays, compute)
-            self._found.add(tables.SEPARABILITY, [row], **self._names(degraded))
+            what, names = ["separability", n_speakers], self._names(degraded)
+            row = self._background.start(partial(analysed, self._plan.store, what, arrays, compute))
+            self._unfinished.append(
+                lambda: self._found.add(tables.SEPARABILITY, [row.result()], **names)
+            )
 
-    def _add_picture(self, view: str, clouds: Sequence[Cloud], clips: Sequence[int]) -> None:
+    def _start_picture(self, view: str, clouds: Sequence[Cloud], clips: Sequence[int]) -> None:
         vectors, seed = np.vstack([cloud.matrix(clips) for cloud in clouds]), self._plan.study.seed
-        points = analysed(
-            self._plan.store,
-            ["t-SNE", seed],
-            [vectors],
-            lambda: projection.tsne(vectors, seed).tolist(),
+
+        def project() -> list[list[float]]:
+            return projection.tsne(vectors, seed).tolist()
+
+        points = self._background.start(
+            partial(analysed, self._plan.store, ["t-SNE", seed], [vectors], project)
         )
+        names = [self._names(cloud) for cloud in clouds]
+        self._unfinished.append(lambda: self._add_picture(view, names, clips, points.result()))
+
+    def _add_picture(
+        self, view: str, clouds: Sequence[Row], clips: Sequence[int], points: list[list[float]]
+    ) -> None:
         labels = [
             {
                 name: self._corpus.clips[clip].label(name)
@@ -128,10 +150,8 @@ class ProjectionTables:
         ]
         for cloud, own in zip(clouds, np.split(np.array(points), len(clouds)), strict=True):
             rows = [known | {"x": x, "y": y} for known, (x, y) in zip(labels, own, strict=True)]
-            perplexity = projection.perplexity_for(len(vectors))
-            self._found.add(
-                tables.PROJECTIONS, rows, view=view, perplexity=perplexity, **self._names(cloud)
-            )
+            perplexity = projection.perplexity_for(len(points))
+            self._found.add(tables.PROJECTIONS, rows, view=view, perplexity=perplexity, **cloud)
 
     def _names(self, cloud: Cloud) -> Row:
         return {

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,6 +13,7 @@ from robustbench_spk.analysis import details
 from robustbench_spk.analysis.intervals import with_interval
 from robustbench_spk.analysis.measurement import Rows, TrialLabels, measure, on_common_trials
 from robustbench_spk.analysis.resampling import ClipResampling, SourceWeights, TrialResampling
+from robustbench_spk.core.background import Background
 from robustbench_spk.core.fingerprints import array_fingerprint
 from robustbench_spk.core.records import Flags, Floats
 from robustbench_spk.evaluation.analysis_cache import analysed
@@ -30,6 +32,7 @@ from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Row, TableBuilder
 from robustbench_spk.results.folder import score_file
 from robustbench_spk.results.migration import pairing_key
+from robustbench_spk.results.schema import Table
 from robustbench_spk.results.writer import write_scores
 from robustbench_spk.study.keys import Keys
 
@@ -47,14 +50,29 @@ class _AudioScores:
     sources: SourceWeights | None
 
 
+@dataclass(frozen=True)
+class _Unfinished:
+    """A cell's rows while they are measured: `columns` adds to the first row of some tables."""
+
+    measured: Future[dict[str, list[Row]]]
+    columns: dict[Table, Row]
+    others: Rows
+
+
 class VerificationTables:
     """Adds one system at a time to the tables in `found`, and writes its scores to `folder`."""
 
     def __init__(
-        self, evaluator: Evaluator, draws: Draws, keys: Keys, found: TableBuilder, folder: Path
+        self,
+        evaluator: Evaluator,
+        draws: Draws,
+        keys: Keys,
+        found: TableBuilder,
+        folder: Path,
+        background: Background,
     ) -> None:
         self._evaluator, self._draws, self._keys = evaluator, draws, keys
-        self._found, self._folder = found, folder
+        self._found, self._folder, self._background = found, folder, background
         self._plan = plan = evaluator.plan
         self._corpus, self._trials = plan.test.data.corpus, plan.test.trials
         table = trial_table(plan.test)
@@ -76,7 +94,7 @@ class VerificationTables:
         """Each distinct audio is scored once, however many selections of trials use it."""
         plan, number = self._plan, self._plan.systems.index(system)
         point, scored = self._operating_point(system, number)
-        rows: dict[Condition, Rows] = {}
+        rows: dict[Condition, _Unfinished] = {}
         for audio in plan.audio_conditions:
             scores = scored.pop(audio, None)
             if scores is None:
@@ -95,7 +113,7 @@ class VerificationTables:
         for condition in plan.attacks.conditions:
             rows[condition] = self._attacked(system, number, condition, clean, point)
         for condition in plan.conditions:
-            for table, own in rows[condition].items():
+            for table, own in self._finished(rows[condition]).items():
                 self._found.add(table, own, system=system.name, condition=condition.name)
         return point
 
@@ -106,7 +124,7 @@ class VerificationTables:
         condition: Condition,
         clean: Floats,
         point: OperatingPoint,
-    ) -> Rows:
+    ) -> _Unfinished:
         plan, outcome = self._plan, attack_outcome(self._evaluator, system, condition)
         position = plan.conditions.index(condition)
         write_scores(score_file(self._folder, number, position), outcome.attacked)
@@ -118,7 +136,9 @@ class VerificationTables:
         rows = [{"id": name, "reason": why} for name, why in sorted(outcome.failures.items())]
         self._found.add(tables.FAILURES, rows, condition=condition.name, **failed)
         row = attack_row(self._evaluator, system, condition, outcome, bootstrap, point)
-        return self._rows(cell, condition, plan.attacks.sample, point) | {tables.ATTACKS: [row]}
+        unfinished = self._rows(cell, condition, plan.attacks.sample, point)
+        unfinished.others[tables.ATTACKS] = [row]
+        return unfinished
 
     def _operating_point(
         self, system: System, number: int
@@ -147,26 +167,19 @@ class VerificationTables:
 
     def _rows(
         self, cell: _AudioScores, condition: Condition, chosen: Flags, point: OperatingPoint
-    ) -> Rows:
+    ) -> _Unfinished:
         system, selected = cell.system, np.where(chosen, cell.scores, np.nan)
-        rows = self._measured(cell, selected, point)
-        rows[tables.METRICS][0] |= system.columns() | self._place(condition)
+        measured = self._measured(cell, selected, point)
+        metrics = system.columns() | self._place(condition)
         same_audio_for_all = not condition.test.attack
         if system.of_kind(EMBEDDING) and condition.test.steps and same_audio_for_all:
-            rows[tables.METRICS][0] |= self._denoising(cell, chosen)
+            metrics |= self._denoising(cell, chosen)
         if system.enhancer and same_audio_for_all:
-            rows[tables.METRICS][0] |= waveform_quality(
-                self._evaluator, system, cell.audio, chosen, cell.sources
-            )
-        rows[tables.DETAILS][0]["worst"] = self._worst_trials(selected[0], condition)
-        plan, selection = self._plan, condition.selection
-        on = plan.threshold_conditions
-        whose = "development speakers" if plan.dev else "test trials"
-        for row in rows[tables.OPERATING_POINTS]:
-            row |= {"threshold_on": on[0].name if len(on) == 1 else "all", "threshold_from": whose}
+            metrics |= waveform_quality(self._evaluator, system, cell.audio, chosen, cell.sources)
+        worst, selection = self._worst_trials(selected[0], condition), condition.selection
         failed = np.isneginf(selected) & ~self._trials.target
         in_order = failed[:, self._by_pair].ravel()
-        rows[tables.CELLS] = [
+        cells = [
             {
                 "key": self._keys.cell(system, condition),
                 "basis": selection.basis(system.model.card.languages, self._pairs[chosen])
@@ -176,9 +189,23 @@ class VerificationTables:
                 "digest": array_fingerprint([selected[:, self._by_pair]]),
             }
         ]
-        return rows
+        columns = {tables.METRICS: metrics, tables.DETAILS: {"worst": worst}}
+        return _Unfinished(measured, columns, {tables.CELLS: cells})
 
-    def _measured(self, cell: _AudioScores, selected: Floats, point: OperatingPoint) -> Rows:
+    def _finished(self, cell: _Unfinished) -> Rows:
+        rows = {tables.TABLES[name]: own for name, own in cell.measured.result().items()}
+        for table, columns in cell.columns.items():
+            rows[table][0] |= columns
+        on = self._plan.threshold_conditions
+        whose = "development speakers" if self._plan.dev else "test trials"
+        for row in rows[tables.OPERATING_POINTS]:
+            row |= {"threshold_on": on[0].name if len(on) == 1 else "all", "threshold_from": whose}
+        return rows | cell.others
+
+    def _measured(
+        self, cell: _AudioScores, selected: Floats, point: OperatingPoint
+    ) -> Future[dict[str, list[Row]]]:
+        """Rows by the name of their table."""
         folders = self._draws.folder_parts(cell.audio)
 
         def compute() -> dict[str, list[Row]]:
@@ -211,9 +238,7 @@ class VerificationTables:
             *(t.values for t in point.by_far),
             *(f[1] for f in folders.values()),
         ]
-        return {
-            tables.TABLES[name]: own for name, own in self._analysed(what, arrays, compute).items()
-        }
+        return self._background.start(lambda: self._analysed(what, arrays, compute))
 
     def _clean_eer(self, scores: Floats) -> Floats:
         """Of (1, trials) scores on clean audio, where only the speakers are resampled."""

@@ -1,6 +1,5 @@
 """Scores with their resampling: the one place where failures and too few speakers are handled."""
 
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,6 +46,9 @@ class ScoredTrials:
         everything = bool(self.counted.all())
         self.scores = scores if everything else scores[self.counted]
         self.bootstrap = bootstrap if everything else bootstrap.subset(self.counted)
+        # Before Python 3.12, `cached_property` lets one thread at a time compute for all objects.
+        self._roc: ResampledRoc | None = None
+        self._eer_pct: Floats | None = None
 
     @property
     def target(self) -> Flags:
@@ -64,13 +66,17 @@ class ScoredTrials:
         """The values, less their resamples if too few speakers have target trials."""
         return values if self.support.n_speakers >= LEAST_SPEAKERS else without_resamples(values)
 
-    @cached_property
+    @property
     def roc(self) -> ResampledRoc:
-        return ResampledRoc(self.scores, self.bootstrap)
+        if self._roc is None:
+            self._roc = ResampledRoc(self.scores, self.bootstrap)
+        return self._roc
 
-    @cached_property
+    @property
     def eer_pct(self) -> Floats:
-        return self.supported(100 * self.roc.eer())
+        if self._eer_pct is None:
+            self._eer_pct = self.supported(100 * self.roc.eer())
+        return self._eer_pct
 
     def errors_at(self, threshold: float | Floats) -> Errors:
         """At one threshold, or at its own threshold in each resample."""

@@ -1,0 +1,44 @@
+"""Work that runs on other cores while the main thread goes on."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from types import TracebackType
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Background:
+    """Threads for work that shares no state. Leaving its block drops the work that has not begun.
+
+    >>> with Background(2) as background:
+    ...     background.start(lambda: 6 * 7).result()
+    42
+    """
+
+    def __init__(self, threads: int) -> None:
+        self._pool = ThreadPoolExecutor(threads)
+        self._room = threading.Semaphore(2 * threads)
+
+    def start(self, work: Callable[[], T]) -> Future[T]:
+        """Waits while the threads are far behind, since work that waits holds its inputs."""
+        self._room.acquire()
+        future = self._pool.submit(work)
+        future.add_done_callback(lambda _: self._room.release())
+        return future
+
+    def __enter__(self) -> "Background":
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+
+def run_now(work: Callable[[], T]) -> Future[T]:
+    """In place of `Background.start`, for work that must stay on this thread."""
+    future: Future[T] = Future()
+    future.set_result(work())
+    return future
