@@ -39,11 +39,9 @@ class FilterBank:
             _window(self.window, self.length)
         )
         squares = torch.view_as_real(torch.fft.rfft(padded)).square_().flatten(2)
-        return (
-            (squares @ _triangles(self.bands, size, self.top_hz))
-            .clamp_min_(torch.finfo(torch.float32).eps)
-            .log_()
-        )
+        blocks = _blocks(self.bands, size, self.top_hz)
+        energies = torch.cat([squares[..., rows] @ weights for rows, weights in blocks], dim=2)
+        return energies.clamp_min_(torch.finfo(torch.float32).eps).log_()
 
 
 @cache
@@ -54,6 +52,16 @@ def _window(name: str, length: int) -> torch.Tensor:
 
 
 @cache
+def _blocks(bands: int, size: int, top_hz: float) -> list[tuple[slice, torch.Tensor]]:
+    """The triangles in four groups, each with only the rows that it covers. Most weights are 0."""
+    blocks = []
+    for weights in _triangles(bands, size, top_hz).chunk(4, dim=1):
+        covered = weights.any(dim=1).nonzero().flatten().tolist() or [0]
+        rows = slice(covered[0], covered[-1] + 1)
+        blocks.append((rows, weights[rows].contiguous()))
+    return blocks
+
+
 def _triangles(bands: int, size: int, top_hz: float) -> torch.Tensor:
     """Weights from 20 Hz to `top_hz`, each row twice: for the real and the imaginary square."""
     hertz = torch.arange(size // 2 + 1, dtype=torch.float64) * SAMPLE_RATE / size

@@ -4,8 +4,9 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -14,7 +15,6 @@ from robustbench_spk.core.records import Floats, Indices, Trials
 from robustbench_spk.core.store import Store
 from robustbench_spk.data.dataset import Dataset
 from robustbench_spk.dsp.decoded import DECODED
-from robustbench_spk.evaluation.adversary import Adversary
 from robustbench_spk.evaluation.pipeline import (
     FittedState,
     ModelMemory,
@@ -31,6 +31,9 @@ from robustbench_spk.models.imported import ImportedScores
 from robustbench_spk.models.model import Model
 from robustbench_spk.models.system import System
 from robustbench_spk.study.plan import Plan, TrialSet
+
+if TYPE_CHECKING:
+    from robustbench_spk.evaluation.adversary import Adversary
 
 
 class Evaluator:
@@ -56,7 +59,14 @@ class Evaluator:
         machine = Machine(plan.store, scratch, runtime, study.workers, study.scheduler)
         self.features = Features(self.models, machine)
         self._memories: dict[Model, ModelMemory] = {}
-        self.adversary = Adversary(plan, scratch, self._fitted_backend)
+        self._scratch = scratch
+
+    @cached_property
+    def adversary(self) -> "Adversary":
+        # It imports torch, which a rerun without attacks does not need.
+        from robustbench_spk.evaluation.adversary import Adversary
+
+        return Adversary(self.plan, self._scratch, self._fitted_backend)
 
     @classmethod
     @contextmanager

@@ -39,7 +39,8 @@ def run_grid(evaluator: Evaluator, keys: Keys, folder: Path) -> tuple[Frames, di
     if study.precision == "bf16":
         device = resolve_device("auto" if study.scheduler else study.device)
         bf16_cosines = check_bf16(evaluator.models, plan.test.data, device)
-    evaluator.adversary.check()
+    if plan.attacks.conditions:
+        evaluator.adversary.check()
     # One pass over the audio serves all models and conditions.
     evaluator.features.compute(evaluator.work_list())
 

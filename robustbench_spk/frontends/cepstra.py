@@ -57,7 +57,7 @@ class Cepstra(FrontEnd):
 
     @property
     def fingerprint(self) -> str:  # type: ignore[override]
-        return fingerprint("cepstra", 1, asdict(self))
+        return fingerprint("cepstra", 2, asdict(self))
 
     def load(self, runtime: Runtime) -> Extract:
         from robustbench_spk.dsp.fbank import FilterBank

@@ -18,7 +18,7 @@ from robustbench_spk.frontends.base import (
 )
 from robustbench_spk.frontends.interface import Interface
 
-_VERSION = 1
+_VERSION = 2
 _CUDA = "CUDAExecutionProvider"
 _DEFAULT_BANDS = 80
 # WeSpeaker takes samples as 16-bit integers, and 3D-Speaker leaves them in -1..1.
