@@ -55,13 +55,16 @@ def _series(run: Subjects, rows: pd.DataFrame) -> str:
         "its clean EER" if pd.isna(strongest.far_pct) else f"{strongest.far_pct:g} % false accepts"
     )
     knows = strongest.attacker
+    if knows == "white-box" and ",source=" in strongest.condition:
+        knows += ", since it is the source"
     if strongest.unaware_of:
         knows += f", by an attacker who does not know of {listed(strongest.unaware_of.split('; '))}"
     text = (
         f"Under {run.condition(strongest.condition)} ({knows}), {run.system(strongest.system)} "
         f"lets in {figure(strongest, 'impostor_success_pct')} of impostors and turns away "
         f"{figure(strongest, 'evasion_success_pct')} of true speakers, with its threshold fixed "
-        f"for {purpose}. Random noise of equal power gives {_both(strongest, 'control_')}."
+        f"for {purpose}. The same trials give {_both(strongest, 'unattacked_')} without the "
+        f"attack, and {_both(strongest, 'control_')} with random noise of equal power."
     )
     if len(rows) > 1:
         text += f" At {mildest.snr_db:g} dB the attack gives {_both(mildest, '')}."

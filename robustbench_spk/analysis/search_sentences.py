@@ -34,7 +34,11 @@ def search_topics(run: Subjects) -> dict[str, list[str]]:
 
     return {
         "Overall": overall,
-        "Breaking points": [_breaking_point(run, row) for row in records(BREAKING_POINT)],
+        "Breaking points": [
+            _breaking_point(run, row)
+            for row in records(BREAKING_POINT)
+            if row["clean_pct"] < row["limit_pct"]
+        ],
         "Combinations": [_combination(run, row) for row in records(COMBINATION)],
         "Differences": [_difference(run, row) for row in records(DIFFERENCE)],
     }
@@ -50,7 +54,7 @@ def _summary(run: Subjects, rows: pd.DataFrame) -> Iterator[str]:
     yield f"The {noun} of {name} on clean audio is {figure(first, 'clean_pct')}."
     points, chains = (rows[rows.finding == finding] for finding in (BREAKING_POINT, COMBINATION))
     if first.clean_pct >= limit:
-        yield f"That is already at or above the limit of {limit:g} %, so raise the limit."
+        yield f"That is past the limit of {limit:g} %, so it has no breaking point. Raise that."
     else:
         single = (points.status == ONE_LEVEL) & (points.rate_pct >= limit)
         broken = (points.status.isin([CROSSED, FROM_THE_START]) | single).sum()
@@ -62,8 +66,13 @@ def _summary(run: Subjects, rows: pd.DataFrame) -> Iterator[str]:
             f"Its worst confirmed combination is {run.condition(worst.condition)}, with "
             f"{figure(worst, 'rate_pct')}."
         )
+    elif first.chains_tried:
+        yield f"No harmful combination was confirmed among {first.chains_tried:g} that were tried."
     else:
-        yield f"No harmful combination was {'confirmed' if len(chains) else 'found'}."
+        yield (
+            "No combination was tried: that takes two families of stress, each with a level that "
+            "does little harm alone."
+        )
 
 
 def _breaking_point(run: Subjects, row: Any) -> str:
@@ -80,8 +89,9 @@ def _combination(run: Subjects, row: Any) -> str:
     return (
         f"{row['status'].capitalize()} as worse than its steps: under "
         f"{run.condition(row['condition'])}, the {_NOUNS[row['metric']]} of "
-        f"{run.system(row['system'])} is {figure(row, 'rate_pct')}. Its steps' own harm adds up to "
-        f"{row['expected_pct']:.1f} %, so the excess is {figure(row, 'excess_pct', 'points', 1)}."
+        f"{run.system(row['system'])} is {figure(row, 'rate_pct')}. Adding each step's own harm to "
+        f"the clean rate gives {row['expected_pct']:.1f} %, so the excess is "
+        f"{figure(row, 'excess_pct', 'points', 1)}."
     )
 
 

@@ -36,7 +36,11 @@ def sentences(frames: Frames, criteria: Criteria) -> dict[str, list[str]]:
         return {"Overall": [none, *_faults(whole)]}
     if tables.SEARCH in frames:
         found = search_topics(run)
-        found["Overall"] = [*_faults(whole), *found["Overall"]]
+        found["Overall"] = [
+            *_faults(whole),
+            *_leaks(run, list(run.systems.index)),
+            *found["Overall"],
+        ]
         return {topic: lines for topic, lines in found.items() if lines}
     champions = run.champions()
     if pd.isna(run.rows(tables.LEADERBOARD)[with_bounds(f"mean_{criteria.rank_by}")[1]]).any():

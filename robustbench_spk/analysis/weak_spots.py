@@ -34,8 +34,13 @@ def breaking_points(run: Subjects, systems: Sequence[str]) -> Iterator[str]:
     for system in systems:
         for table, limit, rate in kinds:
             if worst := worst_points(run, run.rows(table, system=system)):
-                places = "; ".join(breaking_place(run, row) for row in worst)
-                yield f"{run.system(system)} reaches {worst[0][limit]:g} % {rate} {places}."
+                name, wanted = run.system(system), f"{worst[0][limit]:g} % {rate}"
+                clean = run.rows(tables.METRICS, system=system, condition="clean").iloc[0]
+                if clean[limit] >= worst[0][limit]:
+                    yield f"{name} is past {wanted} without any stress, at {figure(clean, limit)}."
+                else:
+                    places = "; ".join(breaking_place(run, row) for row in worst)
+                    yield f"{name} reaches {wanted} {places}."
 
 
 def breaking_place(run: Subjects, row: Any) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from robustbench_spk.attacks.objective import Objective
+from robustbench_spk.attacks.objective import NoGradient, Objective
 from robustbench_spk.core.records import Floats, Indices
 from robustbench_spk.dsp.levels import power
 from robustbench_spk.perturb.native import FULL_SCALE
@@ -68,7 +68,12 @@ def attack(
     change: Floats = np.zeros(len(victim.samples))
     best, most_harm, uphill = change, -np.inf, change
     for _ in range(steps):
-        score, gradient = objective.gradient((victim.samples + change) / FULL_SCALE)
+        try:
+            score, gradient = objective.gradient((victim.samples + change) / FULL_SCALE)
+        except NoGradient:
+            if not change.any():
+                raise
+            break  # The steps so far have led to a plateau.
         if direction * score > most_harm:
             best, most_harm, uphill = change, direction * score, direction * np.sign(gradient)
         else:  # It overshot. With a fixed step, a very sensitive model would pass for a robust one.

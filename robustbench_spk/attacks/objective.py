@@ -1,5 +1,6 @@
 """A trial's score as a function of its test clip's samples, and the gradient of that."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -17,6 +18,20 @@ from robustbench_spk.frontends.guarded import probe_signals
 
 # As a share of the embedding's length. Back ends compute in float64, so six digits remain.
 _NUDGE = 1e-7
+_PROBE_SECONDS = 3
+
+
+class NoGradient(Exception):
+    """The model scores a clip, but has no gradient there that is of any use."""
+
+
+def no_gradient(name: str, cause: str) -> UserError:
+    """No attack on such a model would succeed, and it would look robust."""
+    return UserError(
+        f"'{name}' gives no gradient with respect to its samples ({cause}). Remove any no_grad, "
+        "detach, rounding or NumPy step from it, and add a small constant under any root or "
+        "logarithm. Or transfer an attack from another model, as in attack:pgd,source=resnet-small."
+    )
 
 
 @dataclass(frozen=True)
@@ -58,8 +73,15 @@ class Objective:
         nudge = _NUDGE * np.linalg.norm(vector)
         scores = self._scores(np.vstack([vector, vector + nudge * np.eye(len(vector))]))
         slopes = torch.tensor((scores[1:] - scores[0]) / nudge).to(embedding)
-        (gradient,) = torch.autograd.grad(embedding, waveform, slopes)
-        return float(scores[0]), np.nan_to_num(gradient.numpy())
+        try:
+            (gradient,) = torch.autograd.grad(embedding, waveform, slopes)
+        except RuntimeError as error:
+            refuse_machine_fault(error)
+            raise NoGradient(reason(error)) from error
+        usable = np.nan_to_num(gradient.numpy(), posinf=0, neginf=0)
+        if np.isfinite(scores[0]) and not usable.any():
+            raise NoGradient("it is zero or NaN")
+        return float(scores[0]), usable
 
     def _embedding(self, waveform: torch.Tensor) -> torch.Tensor:
         return self.surrogate.embed(resampled(waveform[None], self.rate, SAMPLE_RATE)).flatten()
@@ -70,17 +92,20 @@ class Objective:
         return backend.score(state, self.enrolled, tests, np.zeros_like(test), test)["score"]
 
 
-def check_gradient(surrogate: Surrogate, name: str) -> None:
-    """Refuse a model that hides its gradient: no attack would succeed, and it would look robust."""
-    enrolment, test, _ = probe_signals(3)
+def timed_gradient(surrogate: Surrogate, name: str) -> float:
+    """The seconds that a gradient takes for each second of a probe signal; 0 if that is refused.
+
+    A model that hides its gradient is found here, before the long work.
+    """
+    enrolment, test, _ = probe_signals(_PROBE_SECONDS)
     try:
-        fault = "" if surrogate.objective([enrolment]).gradient(test)[1].any() else "it is zero"
-    except Exception as error:
+        objective = surrogate.objective([enrolment])
+        objective.gradient(test)  # The first call sets the libraries up.
+        started = time.perf_counter()
+        objective.gradient(test)
+    except NoGradient as error:
+        raise no_gradient(name, str(error)) from error
+    except Exception as error:  # It may insist on real speech.
         refuse_machine_fault(error)
-        fault = reason(error)
-    if fault:
-        raise UserError(
-            f"'{name}' gives no gradient with respect to its samples ({fault}). Remove any "
-            "no_grad, detach or NumPy step from it, or transfer an attack from another model, as "
-            "in attack:pgd,source=resnet-small."
-        )
+        return 0.0
+    return (time.perf_counter() - started) / _PROBE_SECONDS

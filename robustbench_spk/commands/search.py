@@ -13,13 +13,14 @@ from robustbench_spk.commands.run import finish
 from robustbench_spk.core.errors import UserError, some, suggest
 from robustbench_spk.core.files import write_text
 from robustbench_spk.core.fingerprints import fingerprint
-from robustbench_spk.core.progress import notice
+from robustbench_spk.core.options import flag
 from robustbench_spk.core.store import Store
 from robustbench_spk.core.text import validated
 from robustbench_spk.evaluation.evaluator import Evaluator
 from robustbench_spk.evaluation.grid import run_grid
 from robustbench_spk.models.imported import imported_files
 from robustbench_spk.perturb.spec import rebased
+from robustbench_spk.perturb.suites import expand
 from robustbench_spk.report.merging import merged
 from robustbench_spk.report.run import Run
 from robustbench_spk.results import tables, writer
@@ -27,10 +28,10 @@ from robustbench_spk.results.builder import TableBuilder, write_tables
 from robustbench_spk.results.folder import SUITE_FILE, RunFolder
 from robustbench_spk.results.tables.worst_case import NOT_CONFIRMED
 from robustbench_spk.searching.findings import Findings, specs_to_measure
-from robustbench_spk.searching.kinds import kinds_of
+from robustbench_spk.searching.kinds import kinds_of, refuse_unsearchable
 from robustbench_spk.searching.rates import Rates
 from robustbench_spk.searching.stages import Candidates, Search
-from robustbench_spk.study.files import StudySource, make_study
+from robustbench_spk.study.files import StudySource, make_study, run_folder_of
 from robustbench_spk.study.keys import Keys
 from robustbench_spk.study.plan import Plan
 from robustbench_spk.study.resolve import make_plan
@@ -44,8 +45,7 @@ def search(source: StudySource, settings: Mapping[str, Any], needs_out: bool = F
     own = {name: value for name, value in settings.items() if name in SearchOptions.model_fields}
     options = validated(SearchOptions, own, "In the options")
     study = make_study(source, {name: settings[name] for name in settings.keys() - own.keys()})
-    if unused := sorted(study.given().keys() - set(SHARED_WITH_SEARCH)):
-        raise UserError(f"A search does not take {some(unused)}. Give that to `run`.")
+    _check_options(study, options, source)
     if study.out:
         writer.check_free(Path(study.out).expanduser())
     elif needs_out:
@@ -87,6 +87,19 @@ def _changed(study: Study, **settings: Any) -> Study:
     return Study(**study.given() | settings)
 
 
+def _check_options(study: Study, options: SearchOptions, source: StudySource) -> None:
+    if run_folder_of(source) and study.half:
+        raise UserError("That folder holds only what a search found. Repeat the search's command.")
+    given = study.given().keys()
+    if unused := sorted(given - set(SHARED_WITH_SEARCH)):
+        raise UserError(f"A search does not take {some(unused)}. Give that to `run`.")
+    for limit in given & {"breaking_eer", "breaking_miss"}:
+        if f"breaking_{options.metric}" not in given:
+            metric = limit.removeprefix("breaking_")
+            raise UserError(f"{flag(limit)} is the limit of a search with --metric {metric} only.")
+    refuse_unsearchable(expand(list(study.stress), study.side, study.snr_reference).specs)
+
+
 def _check(plan: Plan, options: SearchOptions) -> None:
     if imported := [model.name for model in plan.models if imported_files(model)]:
         raise UserError(f"{some(imported)} was computed elsewhere, so it cannot hear new audio.")
@@ -102,8 +115,6 @@ def _candidates(searched: Evaluator, held_out: Evaluator, options: SearchOptions
     plan = held_out.plan
     rates = [Rates(evaluator, options.metric).of for evaluator in (searched, held_out)]
     stages = Search(kinds_of(plan.conditions), options, rates[0], rates[1], plan.study.seed)
-    minutes = sum(plan.test.data.seconds) / 60
-    notice(f"Each system hears {minutes:.0f} min of audio under up to {options.budget} conditions.")
     return stages.run([system.name for system in plan.systems], options.limit(plan.study))
 
 

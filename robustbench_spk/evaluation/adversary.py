@@ -1,21 +1,25 @@
 """Attacked test clips, as 16-bit files that the ordinary path reads like any others."""
 
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
+from itertools import product
 from pathlib import Path
 from typing import cast
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from robustbench_spk.attacks.objective import Surrogate, check_gradient
+from robustbench_spk.attacks.methods import milder_levels
+from robustbench_spk.attacks.objective import Surrogate, timed_gradient
 from robustbench_spk.backends.base import Backend
 from robustbench_spk.backends.cosine import Cosine
 from robustbench_spk.core.devices import resolve_device, torch_threads
-from robustbench_spk.core.progress import cores, track
+from robustbench_spk.core.progress import cores, notice, track
 from robustbench_spk.core.records import AudioRef, Corpus, Indices
 from robustbench_spk.core.store import Store
 from robustbench_spk.data.dataset import Dataset
@@ -23,11 +27,13 @@ from robustbench_spk.dsp.inspection import inspect_audio
 from robustbench_spk.evaluation.attacked_trials import Networks, TrialAttacker
 from robustbench_spk.evaluation.pipeline import FittedState
 from robustbench_spk.experiment.conditions import Condition
-from robustbench_spk.models.model import Model
+from robustbench_spk.models.model import Model, Subject
 from robustbench_spk.models.system import BACKEND, System
+from robustbench_spk.perturb.attack import Attack
 from robustbench_spk.study.plan import Plan
 
 _UNFITTED = FittedState("", {}, 0)
+_LONG_MINUTES = 5
 
 
 @dataclass(frozen=True)
@@ -50,16 +56,38 @@ class Adversary:
         return resolve_device(self._plan.study.device)
 
     def check(self) -> None:
-        """Refuse a model whose gradient is of no use. Call this before the long work."""
-        attacks = self._plan.attacks
-        models = [
-            attacks.knowledge(system, condition).surrogate.model
-            for condition in attacks.conditions
-            for system in self._plan.systems
-        ]
-        for model in dict.fromkeys(models):
-            with self._networks(model).borrowed() as embed:
-                check_gradient(Surrogate(embed, Cosine(), {}), model.name)
+        """Refuse a model whose gradient is of no use, and say if the attacks will take long."""
+        if not self._plan.attacks.conditions:
+            return
+        if (minutes := self.core_seconds() / self._workers / 60) > _LONG_MINUTES:
+            notice(
+                f"The attacks will take about {minutes:.0f} minutes, unless they are cached. Fewer "
+                "--attack-trials, or only milder levels, take less."
+            )
+
+    def core_seconds(self) -> float:
+        """Roughly what all attacks cost from a cold cache, by timing one gradient of each model."""
+        plan, steps = self._plan, defaultdict[Subject, dict[object, int]](dict)
+        for condition, system in product(plan.attacks.conditions, plan.systems):
+            attack, level = cast(Attack, condition.test.attack), condition.test.steps[0].level.low
+            surrogate = plan.attacks.knowledge(system, condition).surrogate
+            for snr_db in (*milder_levels(attack.method, level), level):
+                # Embedding the enrolment, the result and its control costs about two more steps.
+                steps[surrogate.model][surrogate.name, attack.identity, snr_db] = attack.steps + 2
+        if not steps:
+            return 0.0
+        tested = plan.test.trials.test_clips[plan.test.trials.test[plan.attacks.sample]]
+        seconds = np.array(plan.test.data.seconds)[tested].sum()
+        return sum(seconds * self._step_cost(model) * sum(n.values()) for model, n in steps.items())
+
+    def _step_cost(self, model: Subject) -> float:
+        """Seconds for each second of audio."""
+        with self._networks(model).borrowed() as embed, torch_threads(1):
+            return timed_gradient(Surrogate(embed, Cosine(), {}), model.name)
+
+    @property
+    def _workers(self) -> int:
+        return (self._plan.study.workers or cores()) if self._device == "cpu" else 1
 
     @contextmanager
     def attacked(
@@ -70,7 +98,7 @@ class Adversary:
         With `as_control`, each clip gets random noise of the same power instead.
         """
         write = partial(self._attacker(system, condition).write, as_control=as_control)
-        workers = (self._plan.study.workers or cores()) if self._device == "cpu" else 1
+        workers = self._workers
         with tempfile.TemporaryDirectory() as folder:
             files = [Path(folder) / f"{trial}.wav" for trial in trials]
             # Each trial is computed on one core, so that no sum depends on their number.

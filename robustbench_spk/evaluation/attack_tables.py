@@ -15,6 +15,7 @@ from robustbench_spk.metrics.operating_point import OperatingPoint
 from robustbench_spk.metrics.scored_trials import ScoredTrials
 from robustbench_spk.models.system import System
 from robustbench_spk.results.builder import Row
+from robustbench_spk.results.schema import with_bounds
 
 
 @dataclass
@@ -99,4 +100,6 @@ def attack_row(
             plan.test.trials.speakers(corpus)[1][changed], len(corpus.speakers)
         )
         row |= with_interval("reached_snr_db", speakers.mean(outcome.snr_db[changed]))
+    else:
+        row |= dict.fromkeys(with_bounds("reached_snr_db"), np.nan)
     return row

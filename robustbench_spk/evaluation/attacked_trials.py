@@ -12,7 +12,7 @@ from scipy.io import wavfile
 
 from robustbench_spk.attacks import methods
 from robustbench_spk.attacks.methods import Victim
-from robustbench_spk.attacks.objective import Surrogate
+from robustbench_spk.attacks.objective import NoGradient, Surrogate, no_gradient
 from robustbench_spk.backends.base import Backend
 from robustbench_spk.core.errors import refuse_machine_fault
 from robustbench_spk.core.fingerprints import check_unchanged, fingerprint, generator
@@ -109,7 +109,10 @@ class TrialAttacker:
         trials, data, attack = self.trial_set.trials, self.trial_set.data, self._attack
         enrolled = trials.enrol_clips[trials.enrol[trial]]
         clips = [data.digests[clip] for clip in (*enrolled, trials.test_clips[trials.test[trial]])]
-        attacker = [self.networks.model.fingerprint, self.backend.fingerprint, self.fitted.key]
+        # Two pieces of code may share a fingerprint and still differ.
+        model = self.networks.model
+        network = model.fingerprint if model.frontend.cacheable else model.name
+        attacker = [network, self.backend.fingerprint, self.fitted.key]
         key = fingerprint(
             "attack", attack.identity, attack.version, snr_db, attacker, clips, victim.target
         )
@@ -122,6 +125,9 @@ class TrialAttacker:
                     objective = surrogate.objective(enrolment, rate)
                     rng = generator("rounding", clips)
                     change, harm = methods.attack(objective, victim, snr_db, attack.steps, rng)
+                except NoGradient as error:
+                    name = data.corpus.clips[trials.test_clips[trials.test[trial]]].id
+                    raise no_gradient(model.name, f"on the clip '{name}', {error}") from error
                 except Exception as error:
                     refuse_machine_fault(error)
                     raise _NoAttack from error

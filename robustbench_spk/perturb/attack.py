@@ -38,6 +38,8 @@ class Attack(Stress):
         usual = pick("attack", method, _DEFAULT_STEPS)
         settings = validated(_AttackSettings, {"steps": usual, **given}, f"In 'attack:{kind}'")
         self.method, self.steps, self.source = method.lower(), settings.steps, settings.source
+        if "source" in given and not self.source:
+            raise UserError(f"In 'attack:{kind}', source= names no model.")
         if self.method == "fgsm" and self.steps != usual:
             raise UserError(f"FGSM takes one step. Write attack:pgd,steps={self.steps}.")
         self.reference = resources.snr_reference

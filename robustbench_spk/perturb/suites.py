@@ -12,7 +12,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from robustbench_spk.core.errors import UserError, suggest
+from robustbench_spk.core.errors import UserError, existing, suggest
 from robustbench_spk.core.text import read_yaml, validated
 from robustbench_spk.perturb.base import SnrReference
 from robustbench_spk.perturb.profiles import Profile, shipped
@@ -94,6 +94,8 @@ def _suite_file(spec: str) -> Path:
         return suites[spec.lower()]
     if os.path.isfile(spec):
         return Path(spec)
+    if spec.lower().endswith((".yaml", ".yml")):
+        return existing(spec, "suite")
     kind = spec.partition("@")[0].lower()
     family = next((name for name in ("noise", "reverb") if kind in shipped(name)), None)
     hint = f" Did you mean '{family}:{spec}'?" if family else suggest(spec, suites)

@@ -46,7 +46,8 @@ def shared_conditions(first: RunFolder, other: RunFolder) -> dict[str, str]:
         elif name in keys:
             raise UserError(
                 f"{pair} have different audio under '{name}'. Run both with the same release, "
-                "seed, repeats, side, SNR reference and recordings, split alike for fitting."
+                "seed, repeats, side, SNR reference and recordings, split alike for fitting, and "
+                "with the same --attack-trials and source under an attack."
             )
     return shared
 

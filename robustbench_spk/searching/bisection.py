@@ -31,7 +31,7 @@ def bisect(kind: Kind, reaches: Callable[[int], bool], tries: int) -> Bracket:
     does not rise steadily.
     """
     reached: dict[int, bool] = {}
-    position: int | None = sum(kind.usual) // 2
+    position: int | None = kind.middle
     while position is not None and len(reached) < tries:
         reached[position] = reaches(position)
         position = _next(kind, Bracket.of(reached))

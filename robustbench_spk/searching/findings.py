@@ -53,12 +53,14 @@ class Findings:
     little_harm: float
 
     def rows(self, candidates: Candidates) -> Iterator[Row]:
-        for (system, kind), bracket in candidates.brackets.items():
-            yield self._breaking_point(system, kind, bracket)
+        found = [
+            self._breaking_point(*key, bracket) for key, bracket in candidates.brackets.items()
+        ]
         for system, chains in candidates.combinations.items():
-            yield from self._combinations(system, chains)
+            found += self._combinations(system, chains)
         for (system, other), steps in candidates.differences.items():
-            yield self._difference(system, other, chain_spec(steps))
+            found.append(self._difference(system, other, chain_spec(steps)))
+        return (row | {"chains_tried": candidates.chains_tried[row["system"]]} for row in found)
 
     def _values(self, system: str, spec: str = "") -> Floats:
         name = self.conditions[spec].name if spec else "clean"
@@ -84,7 +86,10 @@ class Findings:
 
     def _breaking_point(self, system: str, kind: Kind, bracket: Bracket) -> Row:
         """It repeats the run's own breaking point, so that the two cannot disagree."""
-        spec = kind.spec(bracket.tried[-1] if bracket.breaks is None else bracket.breaks)
+        position = bracket.tried[-1] if bracket.breaks is None else bracket.breaks
+        if self._values(system)[0] >= self.limit:  # No stress is to blame, so take a usual level.
+            position = kind.middle
+        spec = kind.spec(position)
         row = self._measured(BREAKING_POINT, system, spec) | {"tried": len(bracket.tried)}
         sweep = sweep_through(self.conditions[spec], 0)
         if sweep is None or len(kind.levels) == 1:

@@ -2,15 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from robustbench_spk.core.errors import UserError
+from robustbench_spk.experiment import SELECTIONS
 from robustbench_spk.experiment.conditions import Condition
 from robustbench_spk.perturb.base import Axis, Level
 from robustbench_spk.perturb.chain import Step
+from robustbench_spk.perturb.spec import terms
 
 # As sound meets them: the speaker, the room, noise, the microphone, the line. "" is any other.
 _ORDER = (
@@ -34,6 +36,10 @@ class Kind:
     def family(self) -> str:
         return self.step.family
 
+    @property
+    def middle(self) -> int:
+        return sum(self.usual) // 2
+
     def spec(self, position: int) -> str:
         return replace(self.step, level=Level(*[self.levels[position]] * 2)).spec
 
@@ -56,47 +62,63 @@ def chain_spec(choices: Iterable[Choice]) -> str:
     return "+".join(kind.spec(position) for kind, position in in_order(choices))
 
 
-def kinds_of(conditions: Sequence[Condition]) -> list[Kind]:
-    """From a study's conditions. Each side of a two-sided axis is a kind of its own."""
-    by_kind = defaultdict(list)
-    for condition in conditions[1:]:
-        if condition.selection or condition.test.attack or len(condition.test.steps) > 1:
+def refuse_unsearchable(specs: Sequence[str]) -> None:
+    for spec in specs:
+        first, *later = terms(spec)
+        if later or first.family in ("attack", *SELECTIONS):
             raise UserError(
-                f"A search takes single kinds of stress that change the audio, such as noise:pink, "
-                f"and builds the chains itself. Give '{condition.name}' to `run`."
+                "A search takes single kinds of stress, such as noise:pink, and no chain, attack "
+                f"or selection of trials. Give '{spec}' to `run`."
             )
-        (step,) = condition.test.steps
-        harder = step.stress.axis.harder(step.level.middle) if step.stress.axis else "up"
-        by_kind[step.title, harder].append(step)
-    if not by_kind:
+
+
+def kinds_of(conditions: Sequence[Condition]) -> list[Kind]:
+    """From a study's conditions of one step each."""
+    by_title = defaultdict(list)
+    for step in (step for condition in conditions for step in condition.test.steps):
+        by_title[step.title].append(step)
+    if not by_title:
         raise UserError("No stress is named. Add some, or leave out --stress for the usual kinds.")
-    return [_kind(steps, harder) for (_, harder), steps in by_kind.items()]
+    return [kind for steps in by_title.values() for kind in _kinds(steps)]
 
 
-def _kind(steps: list[Step], harder: str) -> Kind:
+def _kinds(steps: list[Step]) -> Iterator[Kind]:
+    """Where stress gets harder on both sides of a neutral level, each side is a kind."""
     step, axis = steps[0], steps[0].stress.axis
-    named = sorted({end for each in steps for end in (each.level.low, each.level.high)})
-    levels = set(named)
-    if axis and len(named) > 1:
-        levels |= {level for level in _levels_around(named, axis, harder) if _allowed(step, level)}
-    ordered = sorted(levels, reverse=harder == "down")
-    first, last = sorted(ordered.index(end) for end in (named[0], named[-1]))
-    return Kind(step, ordered, (first, last))
+    named = {end for each in steps for end in (each.level.low, each.level.high)}
+    if axis is None or len(named) == 1:
+        yield Kind(step, list(named), (0, 0))
+        return
+    # Another library's parameter has no unit, and its limits are not known.
+    widened = named == set(axis.ladder) and bool(axis.unit)
+    if widened and axis.neutral is not None:
+        named |= {float(np.clip(2 * axis.neutral - level, *axis.limits)) for level in named}
+    sides = list(dict.fromkeys(axis.harder(level) for level in sorted(named)))
+    for harder in sides:
+        own = sorted(level for level in named if axis.harder(level) == harder)
+        low, high = own[0], own[-1]
+        if widened:
+            low, high = max(2 * low - high, axis.limits[0]), min(2 * high - low, axis.limits[1])
+        if len(sides) > 1 and axis.neutral is not None:
+            low, high = min(low, axis.neutral), max(high, axis.neutral)
+        between = [x for x in _round_levels(low, high, axis) if axis.harder(x) == harder]
+        levels = sorted(
+            {*own, *(x for x in between if _allowed(step, x))}, reverse=harder == "down"
+        )
+        first, last = sorted(levels.index(end) for end in (own[0], own[-1]))
+        yield Kind(step, levels, (first, last))
 
 
-def _levels_around(named: list[float], axis: Axis, harder: str) -> list[float]:
-    """Round levels between the named ones. A default ladder grows by its own span at each end."""
-    low, high = named[0], named[-1]
-    span = high - low
-    digits = -math.floor(math.log10(span / 100))
-    if not axis.unit:  # A count, or another library's parameter, whose limits are not known.
-        digits = 0 if all(level == int(level) for level in named) else digits
-    elif set(named) == set(axis.ladder):
-        low, high = max(low - span, axis.limits[0]), min(high + span, axis.limits[1])
+def _round_levels(low: float, high: float, axis: Axis) -> list[float]:
+    """A hundred to a thousand from `low` to `high`, without the one that changes nothing."""
+    if low == high:
+        return []
+    is_count = not axis.unit and all(level == int(level) for level in (low, high, *axis.ladder))
+    digits = 0 if is_count else -math.floor(math.log10((high - low) / 100))
     scale = 10.0**digits
-    rounded = np.arange(math.ceil(low * scale), math.floor(high * scale) + 1) / scale
-    levels = [round(float(level), digits) for level in rounded]
-    return [level for level in levels if level != axis.neutral and axis.harder(level) == harder]
+    levels = np.arange(math.ceil(low * scale), math.floor(high * scale) + 1) / scale
+    unchanged = 0 if axis.neutral is None and axis.unit == "%" else axis.neutral
+    return [round(level, digits) for level in levels.tolist() if level != unchanged]
 
 
 def _allowed(step: Step, level: float) -> bool:

@@ -5,7 +5,6 @@ from functools import cache
 import numpy as np
 
 from robustbench_spk.core.errors import UserError
-from robustbench_spk.core.progress import notice
 from robustbench_spk.evaluation.draws import Draws
 from robustbench_spk.evaluation.evaluator import Evaluator
 from robustbench_spk.evaluation.thresholds import ThresholdTrials
@@ -49,7 +48,6 @@ class Rates:
     def _measured(self, system: System, spec: str) -> float:
         plan = self._plan
         (condition,) = plan.stress.conditions_of(spec) if spec else [CLEAN]
-        notice(f"{system.label}, {plan.study.half} half: {condition.label}")
         scores = self._evaluator.pooled_scores(system, plan.test, condition)
         trials = ScoredTrials(scores.ravel(), Bootstrap.pooled([self._speakers] * len(scores)))
         if self._metric == "eer":

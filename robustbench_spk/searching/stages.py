@@ -1,9 +1,11 @@
 """The stages of a search, and how they share its budget."""
 
+from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.progress import track
 from robustbench_spk.searching.bisection import Bracket, bisect
 from robustbench_spk.searching.chains import (
     Space,
@@ -28,12 +30,13 @@ _LEVELS_IN_COMBINATIONS, _LEVELS_IN_DIFFERENCES = 3, 5
 
 @dataclass
 class Candidates:
-    """What a search found, before it is measured. `tried` holds each system's specs."""
+    """What a search found, before it is measured. `tried` holds each system's halves and specs."""
 
     brackets: dict[tuple[str, Kind], Bracket] = field(default_factory=dict)
     combinations: dict[str, list[Steps]] = field(default_factory=dict)
     differences: dict[tuple[str, str], Steps] = field(default_factory=dict)
     """For two systems, where the first did worst against the second."""
+    chains_tried: Counter[str] = field(default_factory=Counter)
     tried: dict[str, set[tuple[str, str]]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
@@ -66,6 +69,15 @@ class Search:
             )
 
     def run(self, systems: Sequence[str], limit: float) -> Candidates:
+        most = self._options.budget * len(systems)
+        # The bar moves on each time that a new condition is tried.
+        self._progress = track(range(most), "Searching", most)
+        next(self._progress)
+        self._run_stages(systems, limit)
+        deque(self._progress, maxlen=0)  # Run it out, where the budget was not needed.
+        return self._found
+
+    def _run_stages(self, systems: Sequence[str], limit: float) -> None:
         between, for_differences = self._options.between, []
         for system in systems:
             self._found.tried[system] = set()
@@ -81,11 +93,13 @@ class Search:
             self._found.combinations[system] = self._combinations(system, space, left)
         for pair in (between, between[::-1]) if between else ():
             self._found.differences[pair[0], pair[1]] = self._difference(pair, min(for_differences))
-        return self._found
 
     def _rate(self, system: str, half: str, spec: str) -> float:
-        self._found.tried[system].add((half, spec))
-        return self._rates[half](system, spec)
+        rate = self._rates[half](system, spec)
+        if (half, spec) not in self._found.tried[system]:
+            self._found.tried[system].add((half, spec))
+            next(self._progress, None)
+        return rate
 
     def _bisected(self, system: str, half: str, kind: Kind, limit: float, tries: int) -> Bracket:
         return bisect(kind, lambda at: self._rate(system, half, kind.spec(at)) >= limit, tries)
@@ -108,7 +122,8 @@ class Search:
         if harmful:
             self._found.notes.append(
                 f"Left out of the combinations for {system}, for adding "
-                f"{self._options.harm_allowed:g} points or more alone at the mildest level: "
+                f"{self._options.harm_allowed:g} points or more on the search half at the "
+                "mildest level tried: "
                 f"{', '.join(harmful)}."
             )
         return space if len({kind.family for kind in space}) > 1 else {}
@@ -119,6 +134,7 @@ class Search:
         clean = self._rates["search"](system, "")
 
         def harm_of(steps: Steps) -> float:
+            self._found.chains_tried[system] += 1
             return self._rate(system, "search", chain_spec(steps)) - clean
 
         for_shortening = min(3 * _COMBINATIONS_REPORTED, tries // 4)

@@ -1,14 +1,16 @@
 """Who attacks each system of a study, and on which trials."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from robustbench_spk.attacks.sample import LONGEST_SECONDS, sample_trials, short_enough
-from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.errors import UserError, some
 from robustbench_spk.core.records import Flags, Trials
 from robustbench_spk.data.dataset import Dataset
 from robustbench_spk.experiment.conditions import Condition
+from robustbench_spk.models import MODELS
 from robustbench_spk.models.model import Model, Subject
 from robustbench_spk.models.specs import build_model, display_name, runs_code
 from robustbench_spk.models.system import BACKEND, NamedStage, System
@@ -84,10 +86,16 @@ class StudyAttacks:
         else:
             surrogate = System(system.model, tuple(system.of_kind(BACKEND)))
         unknown = [step.label for step in condition.test.after_attack.steps]
-        if surrogate.model.fingerprint != system.model.fingerprint:
+        if not _same_model(surrogate.model, system.model):
             return Knowledge(surrogate, TRANSFER, unknown + [s.label for s in system.treatments])
         stages = [named.label for named in system.stages if named not in surrogate.stages]
         return Knowledge(surrogate, WHITE_BOX, unknown + stages)
+
+
+def _same_model(one: Subject, other: Subject) -> bool:
+    """The fingerprint of a user's code cannot vouch for it."""
+    vouched = isinstance(one, Model) and one.frontend.cacheable
+    return one is other or (vouched and one.fingerprint == other.fingerprint)
 
 
 def _source(name: str, models: Sequence[Subject]) -> Subject:
@@ -98,6 +106,11 @@ def _source(name: str, models: Sequence[Subject]) -> Subject:
         raise UserError(
             f"The source '{name}' may run code, so it must be a model of the run. Add "
             f"--model {name},name=NAME and write source=NAME."
+        )
+    if not (":" in name or name.lower() in MODELS.entries() or os.path.isdir(name)):
+        raise UserError(
+            f"The source '{name}' is no model of this run, no registered model and no folder. "
+            f"The run has {some([model.name for model in models])}."
         )
     return build_model(name)
 

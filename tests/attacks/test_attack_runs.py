@@ -190,7 +190,7 @@ class Quantised(toys.Spectrum):
     [
         (toys.spectrum, "attack:pgd", "No gradient passes through 'spectrum'"),
         (Detached(), "attack:pgd", "gives no gradient"),
-        (Quantised(), "attack:pgd", "it is zero"),
+        (Quantised(), "attack:pgd", "it is zero or NaN"),
         (Floored(), "noise:white@9+attack:pgd", "must be the first step"),
         (Floored(), "language:same+attack:pgd", "its own sample"),
         (Floored(), "attack:pgd@30..40", "fixed levels"),
@@ -198,12 +198,35 @@ class Quantised(toys.Spectrum):
         (Floored(), "attack:pdg", "pgd"),
         (Floored(), "attack:pgd@40,epsilon=3", "epsilon"),
         (Floored(), "attack:pgd@40,source=python:evil.py:f", "may run code"),
-        (Floored(), "attack:pgd@40,source=nothing", "Unknown model"),
+        (Floored(), "attack:pgd@40,source=nothing", "The run has .*Floored"),
+        (Floored(), "attack:pgd@40,source=", "names no model"),
     ],
 )
 def test_refusals(corpus, model, stress, message):
     with pytest.raises(UserError, match=message):
         evaluate(data=corpus, model=model, stress=stress)
+
+
+class Rooted(Floored):
+    """Without `floor`, the root of a silent sample makes the whole gradient NaN."""
+
+    def __init__(self, floor):
+        super().__init__()
+        self.floor = floor
+
+    def forward(self, waveforms):
+        scaled = waveforms / waveforms.std()
+        return super().forward((scaled.square() + self.floor).sqrt())
+
+
+@pytest.mark.parametrize("floors", [(0, 1e-20), (1e-20, 0)])
+def test_a_gradient_that_only_real_clips_spoil_stops_the_run(tmp_path, floors):
+    manifest = toys.write_corpus(tmp_path, range(5), clips=2)
+    for file in tmp_path.rglob("*.wav"):
+        soundfile.write(file, np.pad(soundfile.read(file)[0], (800, 0)), toys.RATE)
+    models = {f"floor {floor}": Rooted(floor) for floor in floors}
+    with pytest.raises(UserError, match=r"'floor 0' gives no gradient .*on the clip"):
+        evaluate(data=manifest, model=models, stress="attack:fgsm@60")
 
 
 def test_an_attack_needs_a_run(corpus, tmp_path):

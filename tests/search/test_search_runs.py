@@ -32,7 +32,7 @@ def test_only_the_planted_weakness_is_confirmed(found):
     ]
     assert confirmed.excess_low_pct.iloc[0] > 10
     assert "confirmed" not in set(rows(found, "combination", "sturdy").status)
-    planted, sturdy, _ = found.info["verdicts"]["Overall"]
+    planted, sturdy, _ = found.info["verdicts"]["Overall"][-3:]
     assert "worst confirmed combination" in planted
     assert "No harmful combination" in sturdy
 
@@ -98,15 +98,40 @@ def test_the_command_searches_misses_and_resumes(cli, corpus, tmp_path):
     ("settings", "message"),
     [
         ({"between": ["sturdy", "other"]}, "no system 'other'"),
-        ({"between": "sturdy"}, "Give --between twice"),
+        ({"between": "sturdy"}, "twice, with two of the systems"),
         ({"identify": "0.7"}, "does not take"),
         ({"budget": 10}, "at least"),
         ({"metric": "dcf"}, "metric"),
+        ({"metric": "miss"}, "limit of a search with"),
+        ({"stress": "noise:pink@5+codec:gsm"}, "single kinds"),
+        ({"stress": "attack:pgd"}, "single kinds"),
+        ({"stress": "language:cross"}, "Give 'language:cross'"),
     ],
 )
 def test_refusals(corpus, settings, message):
     with pytest.raises(UserError, match=message):
         search(data=corpus, model=toys.sturdy, **SETTINGS | settings)
+
+
+def test_no_misses_and_no_chains_do_not_pass_for_robustness(corpus):
+    """In loud noise on both sides, all clips sound alike, so nobody is missed."""
+    run = search(
+        data=corpus,
+        model=toys.sturdy,
+        stress="noise:brown@-29,-30",
+        side="both",
+        metric="miss",
+        far=5,
+    )
+    leak, answer, _ = run.info["verdicts"]["Overall"]
+    assert "of impostors" in leak
+    assert "No combination was tried" in answer
+
+
+def test_a_model_that_is_broken_on_clean_audio_has_no_breaking_point(corpus):
+    run = search(data=corpus, model=toys.guessing, stress="clipping:hard")
+    assert "Breaking points" not in run.info["verdicts"]
+    assert "clipping:hard@20.5" in (run.path / "suite.yaml").read_text()
 
 
 def test_too_few_speakers(tmp_path):

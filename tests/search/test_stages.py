@@ -59,25 +59,27 @@ def test_a_limit_beyond_the_levels_is_given_up_at_their_end(breaks):
     assert kind.levels[found.breaks if breaks else found.holds] == (45 if breaks else -30)
 
 
-def test_the_levels_that_may_be_tried():
-    named, gain, louder, mp3, replay, gsm = kinds_for(
-        "noise:white@10,0",
-        "level:gain",
-        "level:gain@6,20",
-        "codec:mp3",
-        "replay:phone",
-        "codec:gsm",
-    )
-    assert (named.levels[0], named.levels[-1], len(named.levels)) == (10, 0, 101)
-    assert max(gain.levels) < 0 < min(louder.levels)
-    assert mp3.levels == sorted(mp3.levels, reverse=True) and 23.5 not in mp3.levels
-    assert (replay.levels, len(gsm.levels)) == ([1, 2, 3], 1)
+@pytest.mark.parametrize(
+    ("spec", "ends"),
+    [
+        ("noise:white@10,0", [(10, 0)]),
+        ("noise:white", [(45, -30)]),
+        ("level:gain", [(-0.1, -80), (0.1, 60)]),
+        ("level:gain@-20,12", [(-0.1, -20), (0.1, 12)]),
+        ("level:gain@6,20", [(6, 20)]),
+        ("clipping:hard", [(0.1, 79)]),
+        ("replay:phone", [(1, 3)]),
+        ("codec:gsm", [(13, 13)]),
+    ],
+)
+def test_the_levels_that_may_be_tried(spec, ends):
+    assert [(kind.levels[0], kind.levels[-1]) for kind in kinds_for(spec)] == ends
 
 
-@pytest.mark.parametrize("spec", ["noise:pink@5+codec:gsm", "attack:pgd", "language:same"])
-def test_only_single_kinds_are_taken(spec):
-    with pytest.raises(UserError, match="single kinds of stress"):
-        kinds_for(spec)
+def test_counts_and_bit_rates_are_whole():
+    replay, mp3 = kinds_for("replay:phone", "codec:mp3")
+    assert replay.levels == [1, 2, 3]
+    assert all(level % 8 == 0 for level in mp3.levels)
 
 
 @pytest.mark.parametrize("seed", range(10))

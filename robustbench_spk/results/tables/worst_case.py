@@ -53,6 +53,7 @@ SEARCH = declare(
         "n_target": "",
         "n_nontarget": "",
         "tried": "The conditions that a bisection took",
+        "chains_tried": "The combinations that the system was tried under, on the search half",
         "spec": "The condition as `--stress` takes it",
     },
     {
