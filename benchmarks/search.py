@@ -12,9 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-import pandas as pd
-
 from robustbench_spk import evaluate, search
+from robustbench_spk.study.search_options import DEFAULT_KINDS
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import toys
@@ -48,13 +47,13 @@ def bisection(data: Path, model: str) -> None:
 
 def against_random(data: Path, model: str, seeds: int) -> None:
     shared = {"data": data, "trials": data / "trials.txt", "model": model}
+    # MP3 takes a fifth of Opus's time to encode.
+    shared |= {"stress": [kind.replace("opus", "mp3") for kind in DEFAULT_KINDS], "budget": 105}
     for seed in range(seeds):
         for optimiser in ("tpe", "random"):
-            found = search(**shared, seed=seed, optimiser=optimiser).table("search")
-            chains = found.query("finding == 'combination'")
-            columns = ["condition", "status", "rate_pct", "rate_low_pct", "rate_high_pct"]
-            with pd.option_context("display.max_colwidth", None):
-                print(f"seed {seed}, {optimiser}\n{chains[columns].to_string()}", flush=True)
+            run = search(**shared, seed=seed, optimiser=optimiser)
+            print(f"\nseed {seed}, {optimiser}")
+            print(*(line for lines in run.info["verdicts"].values() for line in lines), sep="\n")
 
 
 def main() -> None:

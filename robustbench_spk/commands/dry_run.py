@@ -19,7 +19,8 @@ _BYTES_PER_ENTRY, _BYTES_PER_SCORE, _BYTES_PER_DRAW, _BYTES_OF_PAGE = 200, 8, 15
 class Estimate:
     """A study's size. Of the `wanted` embeddings, `cached` are there already.
 
-    `seconds` covers degrading, enhancing and embedding the rest, but not fitting and scoring.
+    `seconds` covers degrading, enhancing and embedding the rest, and any attacks as if none
+    were cached. It does not cover fitting and scoring.
     """
 
     systems: list[str]
@@ -38,6 +39,7 @@ def estimate(study: Study) -> Estimate:
     with Evaluator.open(plan) as evaluator:
         work = evaluator.work_list()
         seconds, size = _cost(evaluator, work) if work else (0.0, 0.0)
+        seconds += evaluator.adversary.core_seconds() if plan.attacks.conditions else 0
     trials, clips = len(plan.test.trials.target), len(plan.test.data.digests)
     per_draw = _BYTES_PER_SCORE * trials * len(plan.systems) + _BYTES_PER_DRAW * clips
     return Estimate(

@@ -57,8 +57,6 @@ class Adversary:
 
     def check(self) -> None:
         """Refuse a model whose gradient is of no use, and say if the attacks will take long."""
-        if not self._plan.attacks.conditions:
-            return
         if (minutes := self.core_seconds() / self._workers / 60) > _LONG_MINUTES:
             notice(
                 f"The attacks will take about {minutes:.0f} minutes, unless they are cached. Fewer "
@@ -74,8 +72,6 @@ class Adversary:
             for snr_db in (*milder_levels(attack.method, level), level):
                 # Embedding the enrolment, the result and its control costs about two more steps.
                 steps[surrogate.model][surrogate.name, attack.identity, snr_db] = attack.steps + 2
-        if not steps:
-            return 0.0
         tested = plan.test.trials.test_clips[plan.test.trials.test[plan.attacks.sample]]
         seconds = np.array(plan.test.data.seconds)[tested].sum()
         return sum(seconds * self._step_cost(model) * sum(n.values()) for model, n in steps.items())
