@@ -123,8 +123,12 @@ class Bootstrap:
         targets = by_unit[by_unit != 0] @ self.unit_counts[by_unit != 0]
         # Over non-targets the sum is bilinear in the two sides' counts, so it is a sparse product.
         rest = ~self.target & (values != 0)
-        speakers, rows = np.unique(self.enrol[rest], return_inverse=True)
-        cells = (values[rest].astype(np.float32), (rows, self.unit[rest]))
+        pairs = self.enrol[rest] * np.int64(n_units) + self.unit[rest]
+        pairs, pair = np.unique(pairs, return_inverse=True)
+        enrolled, units = np.divmod(pairs, n_units)
+        speakers, row_starts = np.unique(enrolled, return_index=True)
+        sums = np.bincount(pair, values[rest]).astype(np.float32)
+        cells = (sums, units, np.append(row_starts, len(pairs)))
         by_speaker = csr_array(cells, (len(speakers), n_units)) @ self.unit_counts
         return targets, np.einsum("sr,sr->r", by_speaker, self.counts[speakers], dtype=float)
 

@@ -35,7 +35,8 @@ class ResampledRoc:
         order = np.argsort(scores)
         self._scores, self._trials = scores[order], trials.subset(order)
         self._cuts = cuts(self._scores)
-        blocks = int(np.clip(len(scores) // 400, 1, _MOST_BLOCKS))
+        # More blocks cost more products and shorter walks. This is about where the two balance.
+        blocks = int(np.clip(np.sqrt(len(scores) / 8), 1, _MOST_BLOCKS))
         even = np.linspace(0, len(scores), blocks + 1)
         self._edges = np.unique(self._cuts[np.searchsorted(self._cuts, even)])
         totals = np.array([self._trials.subset(slice(*e)).totals() for e in pairwise(self._edges)])

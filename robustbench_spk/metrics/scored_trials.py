@@ -49,6 +49,7 @@ class ScoredTrials:
         # Before Python 3.12, `cached_property` lets one thread at a time compute for all objects.
         self._roc: ResampledRoc | None = None
         self._eer_pct: Floats | None = None
+        self._errors: dict[bytes, Errors] = {}
 
     @property
     def target(self) -> Flags:
@@ -80,8 +81,11 @@ class ScoredTrials:
 
     def errors_at(self, threshold: float | Floats) -> Errors:
         """At one threshold, or at its own threshold in each resample."""
-        miss, false_accept = self.roc.errors_at(threshold)
-        return Errors(self.supported(100 * miss), self.supported(100 * false_accept))
+        key = np.asarray(threshold, dtype=float).tobytes()  # Several metrics ask for the same.
+        if key not in self._errors:
+            rates = self.roc.errors_at(threshold)
+            self._errors[key] = Errors(*(self.supported(100 * rate) for rate in rates))
+        return self._errors[key]
 
     def errors_with(self, threshold: FarThreshold) -> Errors:
         """At a threshold that is set again in each resample, so that its own uncertainty counts."""
