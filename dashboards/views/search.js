@@ -14,7 +14,7 @@ import { axisNotes, curveFigures } from "../components/curve.js";
 import { dotFigure } from "../components/dots.js";
 import { table } from "../components/table.js";
 import { cell, DATA, distinct, groupBy, has, rowsOf, where } from "../js/data.js";
-import { grid, note, stack } from "../js/dom.js";
+import { grid, note, notice, stack } from "../js/dom.js";
 import { filtered } from "../js/filters.js";
 import { count, uncapitalised } from "../js/format.js";
 import { colour, GREY, systemKey } from "../js/look.js";
@@ -48,7 +48,19 @@ function curves(points, systems, conditions) {
   );
 }
 
-function breakingTable(rows) {
+const brokenOnClean = (row) => row.clean_pct >= row.limit_pct;
+
+/** No stress is to blame for a system that is past the limit without any. */
+function withoutPoints(points) {
+  const names = distinct(points.filter(brokenOnClean), "system").map(systemLabel);
+  return notice(
+    names.length > 0 &&
+      `Past the limit of ${points[0].limit_pct} % on clean audio, and so without a breaking point: ${names.join("; ")}.`,
+  );
+}
+
+function breakingTable(points) {
+  const rows = points.filter((row) => !brokenOnClean(row));
   if (!rows.length) return null;
   const [{ metric, limit_pct: limit }] = rows;
   const point = ({ system, curve }) => where(rowsOf(POINTS[metric]), { system, curve })[0];
@@ -143,6 +155,7 @@ export const search = {
     // Merged searches may differ in what they measure.
     const parts = [...groupBy(rows, (row) => `${row.metric} ${row.limit_pct}`).values()];
     const cards = (own) => [
+      withoutPoints(where(own, { finding: "breaking point" })),
       breakingTable(where(own, { finding: "breaking point" })),
       combinations(where(own, { finding: "combination" })),
       differences(where(own, { finding: "difference" })),

@@ -1,10 +1,15 @@
 """The view of a search's findings."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import toys
 
 from robustbench_spk import search
+from robustbench_spk.report.merging import merged
+from robustbench_spk.report.page import write_page
+from robustbench_spk.results import tables
 
 KINDS = ["length:seconds@0.9,0.6", "noise:pink", "clipping:hard@1,2", "filter:telephone"]
 
@@ -47,6 +52,17 @@ def test_breaking_points_are_the_stored_ones(reader, run):
     labels = [tick.bounding_box() for tick in reader.card("Pink noise").locator(".xtick").all()]
     assert 3 < len(labels) < len(plot["data"][1]["x"])
     assert (np.diff([box["x"] for box in labels]) > [box["width"] for box in labels[:-1]]).all()
+
+
+def test_a_system_that_is_broken_on_clean_audio_has_no_breaking_point(reader, run, tmp_path):
+    results, found = merged([run]), run.table("search").copy()
+    found.loc[found.system == "planted", "clean_pct"] = 30
+    write_page(
+        replace(results, frames=results.frames | {tables.SEARCH: found}), tmp_path / "p.html"
+    )
+    rows = reader.open(tmp_path / "p.html").rows("Breaking points found")
+    assert {row["System"] for row in rows} == {"<b>sturdy"}
+    assert "without a breaking point: planted." in reader.page.inner_text("main")
 
 
 @pytest.mark.parametrize(
