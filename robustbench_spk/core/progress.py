@@ -15,7 +15,7 @@ T = TypeVar("T")
 _SECONDS_BETWEEN_LINES = 20
 # A run has several steps, so one of five minutes can take it past ten.
 _LONG_SECONDS = 300
-_LEAST_SECONDS_MEASURED = 5
+_LEAST_SECONDS_MEASURED, _MOST_WARM_UP_SECONDS = 5, 60
 
 
 def cores() -> int:
@@ -67,15 +67,19 @@ def _shown(items: Iterable[T], label: str, total: int) -> Iterator[T]:
 def _announced_if_long(
     items: Iterable[T], label: str, share: Callable[[T], float], at_once: int, advice: str
 ) -> Iterator[T]:
-    started, done, announced = time.monotonic(), 0.0, False
+    started, left, measured, announced = time.monotonic(), 1.0, 0.0, False
     for count, item in enumerate(items, 1):
         yield item
-        done += share(item)
+        left, measured = left - share(item), measured + share(item)
         spent = time.monotonic() - started
+        if count == at_once and spent < _MOST_WARM_UP_SECONDS:
+            # The first round also imports, compiles and loads, so it says little about the pace.
+            started, measured = started + spent, 0.0
         # In the middle of a round, the time spent includes work that is not counted yet.
-        if announced or count % at_once or spent < _LEAST_SECONDS_MEASURED or not done:
+        if announced or count % at_once or spent < _LEAST_SECONDS_MEASURED or not measured:
             continue
-        if (left := spent / done - spent) > _LONG_SECONDS:
-            time_left = f"{left / 60:.0f} minutes" if left < 5400 else f"{left / 3600:.1f} hours"
+        if (seconds := spent * left / measured) > _LONG_SECONDS:
+            minutes = seconds / 60
+            time_left = f"{minutes:.0f} minutes" if minutes < 90 else f"{minutes / 60:.1f} hours"
             notice(f"{label} will take about {time_left} at this pace. {advice}".rstrip())
             announced = True

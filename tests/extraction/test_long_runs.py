@@ -21,7 +21,7 @@ def clock(monkeypatch):
     ("seconds_each", "at_once", "said"),
     [
         (2, 1, []),
-        (4, 1, [(2, "Work will take about 7 minutes at this pace.")]),
+        (4, 1, [(3, "Work will take about 6 minutes at this pace.")]),
         (8, 4, []),
         (720, 4, [(4, "Work will take about 4.8 hours at this pace.")]),
     ],
@@ -30,6 +30,7 @@ def test_the_first_items_tell(clock, monkeypatch, seconds_each, at_once, said):
     done, notices = [], []
     monkeypatch.setattr(progress, "notice", lambda text: notices.append((len(done), text)))
     for item in progress.track(range(100), "Work", 100, at_once=at_once):
+        clock.now += 30 * (item == 0 and seconds_each < 60)  # A slow start tells nothing.
         clock.now += seconds_each * (item % at_once == 0)
         done.append(item)
     assert [notice for notice in notices if "will take" in notice[1]] == said
