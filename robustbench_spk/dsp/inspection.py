@@ -152,6 +152,8 @@ def read_unchanged(ref: AudioRef, digest: str, part: AudioRef | None = None) -> 
     try:
         samples, rate = read_native(part or ref)
     except (OSError, UnusableAudio) as error:
+        if isinstance(error, UnusableAudio):  # It was usable, so a change is the likely cause.
+            check_audio_unchanged(ref, digest)
         raise UserError(f"'{ref.path}' can no longer be read: {error}") from error
     check_audio_unchanged(ref, digest)
     return resample(samples, rate, SAMPLE_RATE), rate
