@@ -1,6 +1,7 @@
 """How well `search` does.
 
-    python benchmarks/search.py planted            a toy model with a planted weakness, and without
+    python benchmarks/search.py planted            a toy model with a planted weakness
+    python benchmarks/search.py none               a toy model with no weakness
     python benchmarks/search.py bisection DATA     breaking points beside those of a 1 dB grid
     python benchmarks/search.py random DATA        the optimiser beside random search
 
@@ -10,7 +11,11 @@ DATA holds manifest.csv and trials.txt.
 import argparse
 import sys
 import tempfile
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+
+import numpy as np
+import soundfile
 
 from robustbench_spk import evaluate, search
 from robustbench_spk.study.search_options import DEFAULT_KINDS
@@ -24,15 +29,37 @@ TOY_KINDS = (
 )
 
 
-def planted(seeds: int) -> None:
+def indifferent(samples: np.ndarray) -> np.ndarray:
+    """A model with no weakness: it knows a speaker by the clip's length, which no stress changes.
+
+    Its errors are drawn anew for every condition, so some chains look worse by chance alone.
+    """
+    return np.random.default_rng(len(samples)).normal(size=8) + 0.6 * toys.guessing(samples)
+
+
+def planted(seeds: Iterable[int]) -> None:
     with tempfile.TemporaryDirectory() as folder:
         data = toys.write_corpus(Path(folder), range(24), clips=5)
-        for seed in range(seeds):
-            models = [toys.planted, toys.sturdy]
-            out = Path(folder) / f"search-{seed}"
-            run = search(data=data, model=models, stress=TOY_KINDS, seed=seed, out=out)
-            confirmed = run.table("search").query("status == 'confirmed'")
-            print(seed, list(confirmed.system + ": " + confirmed.condition), flush=True)
+        _print_confirmed(data, toys.planted, TOY_KINDS, seeds)
+
+
+def without_weakness(seeds: Iterable[int]) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        data = toys.write_corpus(Path(folder), range(24), clips=5)
+        for file in Path(folder).rglob("*.wav"):
+            samples, rate = soundfile.read(file)
+            soundfile.write(file, samples[: 8000 + int(file.parent.name)], rate)
+        _print_confirmed(data, indifferent, TOY_KINDS[1:-1], seeds)
+
+
+def _print_confirmed(
+    data: Path, model: Callable, kinds: Sequence[str], seeds: Iterable[int]
+) -> None:
+    for seed in seeds:
+        run = search(data=data, model=model, stress=kinds, seed=seed, out=data.parent / f"{seed}")
+        chains = run.table("search").query("finding == 'combination'")
+        confirmed = list(chains.condition[chains.status == "confirmed"])
+        print(f"seed {seed}: of {len(chains)} candidates, confirmed {confirmed}", flush=True)
 
 
 def bisection(data: Path, model: str) -> None:
@@ -60,13 +87,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("what", choices=["planted", "bisection", "random"])
+    parser.add_argument("what", choices=["planted", "none", "bisection", "random"])
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--model", default="tdnn-small")
     parser.add_argument("--seeds", type=int, default=10)
     args = parser.parse_args()
     if args.what == "planted":
-        planted(args.seeds)
+        planted(range(args.seeds))
+    elif args.what == "none":
+        without_weakness(range(args.seeds))
     elif args.data is None:
         parser.error("name the data")
     elif args.what == "bisection":
