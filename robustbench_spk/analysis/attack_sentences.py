@@ -41,7 +41,7 @@ def attack_sentences(run: Subjects, metric: Metric) -> Iterator[str]:
     if len(systems) > _MOST_SYSTEMS:
         yield f"{len(systems) - _MOST_SYSTEMS} more systems are in attacks.csv."
     for pair in combinations(run.champions(), 2):
-        yield from _duel(run, pair, list(rows.condition.unique()), metric)
+        yield from _duel(run, pair, metric)
     yield (
         "These rates are lower bounds. A failed attack proves nothing: another attack, or an "
         "attacker who knows more, may succeed."
@@ -80,9 +80,12 @@ def _both(row: Any, prefix: str) -> str:
     )
 
 
-def _duel(run: Subjects, pair: Sequence[str], attacks: list[str], metric: Metric) -> Iterator[str]:
+def _duel(run: Subjects, pair: Sequence[str], metric: Metric) -> Iterator[str]:
+    """An attack that is made for one of the two, and only transferred to the other, is unfair."""
+    ours, theirs = (run.rows(tables.ATTACKS, system=system) for system in pair)
+    fair = ours.merge(theirs, on=["condition", "attacker"]).condition
     rows = run.between(tables.COMPARISONS, *pair)
-    rows = rows[rows.condition.isin(attacks)]
+    rows = rows[rows.condition.isin(fair)]
     if rows.empty:
         return
     names = [run.system(system) for system in pair]
@@ -94,5 +97,5 @@ def _duel(run: Subjects, pair: Sequence[str], attacks: list[str], metric: Metric
         for name, won in zip(names, sides, strict=True)
         if len(won)
     ]
-    outcome = "; ".join(wins) or f"no significant difference in {metric.label} under any attack"
+    outcome = "; ".join(wins) or f"no significant difference in {metric.label} under equal attacks"
     yield f"{names[0]} against {names[1]}: {outcome}."

@@ -8,7 +8,10 @@ from typing import Any
 import pandas as pd
 
 from robustbench_spk.analysis import weak_spots
-from robustbench_spk.analysis.attack_sentences import attack_sentences, without_attacks
+from robustbench_spk.analysis.attack_sentences import (
+    attack_sentences,
+    without_attacks,
+)
 from robustbench_spk.analysis.search_sentences import search_topics
 from robustbench_spk.analysis.verdicts import EER, LOCKOUT, POINTS_ADDED, RATIO_TO_CLEAN, Criteria
 from robustbench_spk.analysis.wording import Subjects, bounds, figure, listed

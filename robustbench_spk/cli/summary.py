@@ -31,6 +31,8 @@ def print_summary(run: "Run") -> None:
 def _print_answer(run: "Run") -> None:
     for sentence in run.info["verdicts"]["Overall"]:
         print_paragraph(sentence)
+    if "Attacks" in run.info["verdicts"]:
+        print_paragraph("This leaves out the run's attacks, which have a section below.")
 
 
 def _print_topics(run: "Run") -> None:

@@ -52,5 +52,6 @@ class Run(RunFolder):
 
         metric = self.info["study"].get("rank_by", "eer_pct")
         heading = f"{declared_metrics()[metric].label}, with 95 % intervals."
-        answer = paragraph(self.info["verdicts"]["Overall"]) + paragraph([heading])
+        verdicts = self.info["verdicts"]
+        answer = paragraph(verdicts["Overall"] + verdicts.get("Attacks", [])) + paragraph([heading])
         return answer + self.summary(metric).to_html() + paragraph(self.info["caveats"])

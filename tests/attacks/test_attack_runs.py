@@ -104,6 +104,7 @@ def test_transfer_and_what_survives_are_labelled(corpus):
     assert rows.unaware_of["source", alone] == ""
     assert rows.unaware_of["other+muffle", chained] == "white noise, 0 dB; muffle"
     assert "does not know of muffle" in " ".join(run.info["verdicts"]["Attacks"])
+    assert not any("against" in sentence for sentence in run.info["verdicts"]["Attacks"])
     # The two compute nearly the same embedding, so the attack transfers. Loud noise drowns it.
     for system in ("source", "other"):
         attacked = run.scores(system, alone)
