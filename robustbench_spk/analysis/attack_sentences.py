@@ -15,16 +15,19 @@ _MOST_SYSTEMS = 8
 
 
 def without_attacks(frames: Frames) -> Frames:
-    """The tables as all other sentences read them."""
+    """The tables without any row of an attack, or of a sweep of attacks."""
     if tables.ATTACKS not in frames:
         return frames
-    attacks = set(frames[tables.ATTACKS].condition)
-    return {
-        table: frame[~frame.condition.isin(attacks)]
-        if "condition" in frame and table is not tables.SWEEPS
-        else frame
-        for table, frame in frames.items()
-    }
+    dropped = {"condition": set(frames[tables.ATTACKS].condition)}
+    if (sweeps := frames.get(tables.SWEEPS)) is not None:
+        dropped["curve"] = set(sweeps.curve[sweeps.condition.isin(dropped["condition"])])
+    kept = {}
+    for table, frame in frames.items():
+        for column in dropped.keys() & set(frame):
+            frame = frame[~frame[column].isin(dropped[column])]
+        if len(frame):
+            kept[table] = frame
+    return kept
 
 
 def attack_sentences(run: Subjects, metric: Metric) -> Iterator[str]:

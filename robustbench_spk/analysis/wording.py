@@ -21,9 +21,9 @@ def bounds(low: float, high: float, digits: int = 1) -> str:
         return " (no interval)"
     if math.isnan(low) or math.isnan(high):
         return (
-            f" (at most {high:.{digits}f})" if math.isnan(low) else f" (at least {low:.{digits}f})"
+            f" (at most {high:z.{digits}f})" if math.isnan(low) else f" (at least {low:z.{digits}f})"
         )
-    return f" ({low:.{digits}f} to {high:.{digits}f})"
+    return f" ({low:z.{digits}f} to {high:z.{digits}f})"
 
 
 def figure(row: Any, name: str, unit: str = "%", digits: int | None = None) -> str:
@@ -31,7 +31,7 @@ def figure(row: Any, name: str, unit: str = "%", digits: int | None = None) -> s
     value, low, high = (float(row[column]) for column in with_bounds(name))
     if digits is None:
         digits = 1 if unit == "%" and not abs(high) < 1 else 2
-    return f"{value:.{digits}f} {unit}".strip() + bounds(low, high, digits)
+    return f"{value:z.{digits}f} {unit}".strip() + bounds(low, high, digits)
 
 
 def listed(items: Sequence[str], most: int = 4) -> str:

@@ -67,17 +67,18 @@ def _data(plan: Plan, frames: Frames) -> Iterator[str]:
 def _stress(plan: Plan, draws: Draws) -> Iterator[str]:
     by_note = defaultdict(list)
     for condition in (*plan.audio_conditions, *plan.attacks.conditions):
+        labels = {step.title: step.kind_label for step in condition.test.steps}
         for step in condition.test.steps:
-            by_note[step.stress.note].append(step.title)
+            by_note[step.stress.note].append(step.kind_label)
         for title, count in draws.too_few_sources(condition).items():
             few = (
                 f"{count} recordings or rooms are too few to resample, "
                 "so the result holds for these only"
             )
-            by_note[few].append(title)
-    for note, titles in by_note.items():
+            by_note[few].append(labels.get(title, title))
+    for note, kinds in by_note.items():
         if note:
-            yield f"{', '.join(dict.fromkeys(titles))}: {note}."
+            yield f"For {listed(list(dict.fromkeys(kinds)), most=len(kinds))}: {note}."
 
 
 def _models(plan: Plan, frames: Frames) -> Iterator[str]:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from robustbench_spk.analysis.attack_sentences import without_attacks
 from robustbench_spk.perturb.attack import Attack
 from robustbench_spk.report.merging import Results
 from robustbench_spk.results import tables
@@ -15,13 +16,10 @@ from robustbench_spk.results.builder import Frames
 from robustbench_spk.results.schema import with_bounds
 
 
-def _sweeps(frames: Frames) -> pd.DataFrame:
-    return frames.get(tables.SWEEPS, pd.DataFrame(columns=["condition", "curve", "label", "axis"]))
-
-
 def attack_rows(frames: Frames) -> pd.DataFrame:
     """The table `attacks` with EERs and labels. The levels of one attack are a `series`."""
-    rows, sweeps = frames[tables.ATTACKS], _sweeps(frames)
+    rows = frames[tables.ATTACKS]
+    sweeps = frames.get(tables.SWEEPS, pd.DataFrame(columns=tables.SWEEPS.column_names()))
     labels = frames[tables.CONDITIONS].set_index("condition").label
     ladders = sweeps[sweeps.axis == Attack.axis.quantity].set_index("condition")
     rows = rows.assign(
@@ -36,13 +34,6 @@ def ordinary_results(results: Results) -> Results:
     """The results without any row of an attack, or of a sweep of attacks."""
     if tables.ATTACKS not in results.frames:
         return results
-    attacks, sweeps = set(results.frames[tables.ATTACKS].condition), _sweeps(results.frames)
-    dropped = {"condition": attacks, "curve": set(sweeps.curve[sweeps.condition.isin(attacks)])}
-    frames = {}
-    for table, frame in results.frames.items():
-        for column in dropped.keys() & set(frame):
-            frame = frame[~frame[column].isin(dropped[column])]
-        if len(frame):
-            frames[table] = frame
+    attacks = set(results.frames[tables.ATTACKS].condition)
     cells = {place: cell for place, cell in results.cells.items() if place[1] not in attacks}
-    return replace(results, frames=frames, cells=cells)
+    return replace(results, frames=without_attacks(results.frames), cells=cells)

@@ -122,6 +122,7 @@ class _Merger:
                 frame.loc[own, "label"] = after + frame.label[own].str.removeprefix(before)
         changes = names | {"audio": names["condition"]}
         changes |= dict.fromkeys(["baseline", "other"], names["system"])
+        changes |= {"source": names["model"]} if table is tables.ATTACKS else {}
         return frame.replace(
             {column: new for column, new in changes.items() if new and column in frame}
         )

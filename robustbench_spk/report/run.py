@@ -41,6 +41,7 @@ class Run(RunFolder):
         - `"det"`: the DET curves of some `systems` under a `condition`.
         - `"differences"`: `system` minus `other` under each condition, paired.
         - `"tsne"`: the embeddings of a `model`, coloured by `colour` ("condition" or "speaker").
+          `condition` and `picture` choose among the run's projections.
         """
         from robustbench_spk.report.figures import make_figure
 
