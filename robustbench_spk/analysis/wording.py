@@ -21,7 +21,9 @@ def bounds(low: float, high: float, digits: int = 1) -> str:
         return " (no interval)"
     if math.isnan(low) or math.isnan(high):
         return (
-            f" (at most {high:z.{digits}f})" if math.isnan(low) else f" (at least {low:z.{digits}f})"
+            f" (at most {high:z.{digits}f})"
+            if math.isnan(low)
+            else f" (at least {low:z.{digits}f})"
         )
     return f" ({low:z.{digits}f} to {high:z.{digits}f})"
 
