@@ -68,7 +68,7 @@ def _stress(plan: Plan, draws: Draws) -> Iterator[str]:
     by_note = defaultdict(list)
     for condition in (*plan.audio_conditions, *plan.attacks.conditions):
         labels = {step.title: step.kind_label for step in condition.test.steps}
-        for step in condition.test.steps:
+        for step in condition.test.after_attack.steps:
             by_note[step.stress.note].append(step.kind_label)
         for title, count in draws.too_few_sources(condition).items():
             few = (

@@ -69,6 +69,7 @@ class StudyAttacks:
         """What a reader of the results should know about the sample and the systems."""
         if not self.conditions:
             return
+        yield "Attacks are scored on a sample of the trials, and take no part in the ranking."
         if left := (~short_enough(self._data, self._trials)).sum():
             yield f"{left:,} trials with test clips over {LONGEST_SECONDS} s could not be attacked."
         if any(system.told_condition for system in self._systems):
