@@ -11,7 +11,7 @@ LONGEST_SECONDS = 60
 
 
 def short_enough(data: Dataset, trials: Trials) -> Flags:
-    return np.array(data.seconds)[trials.test_clips[trials.test]] <= LONGEST_SECONDS
+    return np.array(data.seconds)[trials.tested()] <= LONGEST_SECONDS
 
 
 def sample_trials(data: Dataset, trials: Trials, most: int, seed: int) -> Flags:
@@ -24,6 +24,6 @@ def sample_trials(data: Dataset, trials: Trials, most: int, seed: int) -> Flags:
     order = order[short_enough(data, trials)[order]]
     chosen = np.zeros(len(trials.target), dtype=bool)
     for of_kind in (order[trials.target[order]], order[~trials.target[order]]):
-        _, firsts = np.unique(trials.test_clips[trials.test[of_kind]], return_index=True)
+        _, firsts = np.unique(trials.tested(of_kind), return_index=True)
         chosen[of_kind[np.sort(firsts)[: most // 2]]] = True
     return chosen

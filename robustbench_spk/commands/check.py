@@ -169,7 +169,7 @@ def _clean_eer(
         return Finding("clean EER", "failed", "the embedding's size changes from clip to clip")
     vectors = unit(np.concatenate(outcomes, dtype=float))
     enrolled = np.array(trials.enrol_clips)[trials.enrol, 0]
-    scores = paired_dots(vectors, vectors, enrolled, trials.test_clips[trials.test])
+    scores = paired_dots(vectors, vectors, enrolled, trials.tested())
     eer = 100 * Roc.of(scores, trials.target).eer
     detail = f"about {eer:.0f} % on {len(clips)} {'synthetic ' * corpus.synthetic}clips"
     if warning := chance_warning(eer):

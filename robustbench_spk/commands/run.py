@@ -23,6 +23,7 @@ from robustbench_spk.study.keys import Keys
 from robustbench_spk.study.plan import Plan
 from robustbench_spk.study.resolve import make_plan
 from robustbench_spk.study.saving import differences_from, save_study
+from robustbench_spk.study.study import Study
 
 DEMO = bundled("assets") / "demo" / "study.yaml"
 
@@ -35,15 +36,12 @@ def run(
 ) -> Run:
     """Without `out`, the run goes to a new temporary folder, unless `needs_out` forbids that."""
     study = make_study(source, settings, moved)
-    if study.out:
-        writer.check_free(Path(study.out).expanduser())
-    elif needs_out:
-        raise UserError("No run folder is named. Add --out DIR.")
+    check_out(study, needs_out)
     plan = make_plan(study)
     keys = Keys(plan)
     if earlier := run_folder_of(source):
         _say_what_differs(RunFolder.open(earlier), plan, keys)
-    folder = Path(study.out or tempfile.mkdtemp(prefix="robustbench-spk-")).expanduser()
+    folder = out_folder(study)
     with writer.claimed(folder, str(keys.hashes["study"])) as staged:
         with Evaluator.open(plan) as evaluator:
             frames, info = run_grid(evaluator, keys, staged)
@@ -51,6 +49,18 @@ def run(
         finish(staged, frames, info)
         writer.publish(staged, folder)
     return Run.open(folder)
+
+
+def check_out(study: Study, needed: bool) -> None:
+    """Refuse a taken folder before the study's data is read."""
+    if study.out:
+        writer.check_free(Path(study.out).expanduser())
+    elif needed:
+        raise UserError("No run folder is named. Add --out DIR.")
+
+
+def out_folder(study: Study) -> Path:
+    return Path(study.out or tempfile.mkdtemp(prefix="robustbench-spk-")).expanduser()
 
 
 def finish(folder: Path, frames: Frames, info: dict[str, Any]) -> None:

@@ -1,6 +1,5 @@
 """`search`: look for where systems break, and measure what was found on other speakers."""
 
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,12 +8,11 @@ import pandas as pd
 import yaml
 
 from robustbench_spk.analysis.wording import Subjects
-from robustbench_spk.commands.run import finish
+from robustbench_spk.commands.run import check_out, finish, out_folder
 from robustbench_spk.core.errors import UserError, some, suggest
 from robustbench_spk.core.files import write_text
 from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.options import flag
-from robustbench_spk.core.store import Store
 from robustbench_spk.core.text import validated
 from robustbench_spk.evaluation.evaluator import Evaluator
 from robustbench_spk.evaluation.grid import run_grid
@@ -46,10 +44,7 @@ def search(source: StudySource, settings: Mapping[str, Any], needs_out: bool = F
     options = validated(SearchOptions, own, "In the options")
     study = make_study(source, {name: settings[name] for name in settings.keys() - own.keys()})
     _check_options(study, options, source)
-    if study.out:
-        writer.check_free(Path(study.out).expanduser())
-    elif needs_out:
-        raise UserError("No folder is named. Add --out DIR.")
+    check_out(study, needs_out)
     command = study.command("search", options.words())
     study = _changed(study, stress=study.stress or DEFAULT_KINDS, rank_by=options.column)
     held_out = make_plan(_changed(study, half="held-out"))
@@ -58,12 +53,10 @@ def search(source: StudySource, settings: Mapping[str, Any], needs_out: bool = F
     _check(held_out, options)
     halves = [Keys(plan).hashes["study"] for plan in (held_out, searched)]
     key = fingerprint("search", halves, options.model_dump())
-    folder = Path(study.out or tempfile.mkdtemp(prefix="robustbench-spk-")).expanduser()
-    with writer.claimed(folder, key) as staged, tempfile.TemporaryDirectory() as temporary:
-        scratch = Store(Path(temporary))
-        candidates = _candidates(
-            Evaluator(searched, scratch), Evaluator(held_out, scratch), options
-        )
+    folder = out_folder(study)
+    with writer.claimed(folder, key) as staged, Evaluator.open(held_out) as evaluator:
+        scratch = evaluator.scratch  # Shared, so that a user's code embeds no audio twice.
+        candidates = _candidates(Evaluator(searched, scratch), evaluator, options)
         # What was fitted on the kinds of stress must not be fitted anew on the findings.
         fitted_on = study.fit_stress or (study.stress if held_out.stress.fitted else ())
         found = {"stress": specs_to_measure(candidates), "fit_stress": fitted_on}

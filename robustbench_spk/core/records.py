@@ -94,6 +94,10 @@ class Trials:
     test: Indices
     target: Flags
 
+    def tested(self, chosen: Flags | Indices | int | slice = slice(None)) -> Indices:
+        """The corpus clip on the test side of each chosen trial."""
+        return self.test_clips[self.test[chosen]]
+
     def speakers(self, corpus: Corpus) -> tuple[Indices, Indices]:
         """The speaker index on each side of each trial."""
         index = corpus.speaker_index
@@ -115,7 +119,7 @@ class Trials:
         session = [clip.label("session") for clip in corpus.clips]
         enrolled = [{session[clip] for clip in clips} - {""} for clips in self.enrol_clips]
         targets = np.flatnonzero(self.target)
-        sides = zip(self.enrol[targets], self.test_clips[self.test[targets]], strict=True)
+        sides = zip(self.enrol[targets], self.tested(targets), strict=True)
         within = np.zeros(len(self.target), dtype=bool)
         within[targets] = [session[clip] in enrolled[enrolment] for enrolment, clip in sides]
         return within
@@ -137,7 +141,7 @@ class Trials:
     @cached_property
     def order_fingerprint(self) -> str:
         """Of the trials' clips, in the trials' order."""
-        tested = self.test_clips[self.test].astype(np.int32)
+        tested = self.tested().astype(np.int32)
         return fingerprint(
             self.enrol_clips, array_fingerprint([self.enrol.astype(np.int32), tested])
         )

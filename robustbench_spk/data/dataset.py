@@ -59,7 +59,7 @@ class Dataset:
         """A number for each trial that its clips alone decide, not its names or its place."""
         position = {clips: index for index, clips in enumerate(sorted(set(trials.enrol_clips)))}
         enrol = np.array([position[clips] for clips in trials.enrol_clips], dtype=np.int64)
-        return enrol[trials.enrol] * len(self.digests) + trials.test_clips[trials.test]
+        return enrol[trials.enrol] * len(self.digests) + trials.tested()
 
     def trials_fingerprint(self, trials: Trials) -> str:
         """The same for the same pairs of clips, in any order and under any names."""

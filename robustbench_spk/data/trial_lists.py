@@ -172,7 +172,7 @@ def tied(
     # One clip may go by two names. Enrolments in a map are distinct, whatever clips they share.
     own = [n if n in members else found[n] for n in pairs.enrol_names]
     enrolment = np.unique([repr(name) for name in own], return_inverse=True)[1].astype(np.int64)
-    tested = trials.test_clips[trials.test]
+    tested = trials.tested()
     first = _first_of_each(path, enrolment[trials.enrol] * len(corpus.clips) + tested)
     return (trials if first.all() else trials.where(first)), corpus
 
@@ -180,7 +180,7 @@ def tied(
 def _with_linked_speakers(corpus: Corpus, trials: Trials) -> Corpus:
     """An unlabelled clip has the speaker of the clips that it shares a target trial with."""
     first_clips = np.array([clips[0] for clips in trials.enrol_clips])
-    targets = np.c_[first_clips[trials.enrol], trials.test_clips[trials.test]][trials.target]
+    targets = np.c_[first_clips[trials.enrol], trials.tested()][trials.target]
     enrolled = [(clips[0], clip) for clips in trials.enrol_clips for clip in clips]
     links = np.vstack([targets, enrolled])
     links = corpus.speaker_index[links[corpus.unlabelled[links].any(axis=1)]]
@@ -210,7 +210,7 @@ def _check_against_speakers(path: Path, pairs: PairList, trials: Trials, corpus:
             f"{len(wrong)} labels in '{path}' contradict the speakers in '{corpus.name}', first "
             f"'{pairs.describe(wrong[0])}'. Correct the list or the speaker column."
         )
-    tested = trials.test_clips[trials.test[trials.target]]
+    tested = trials.tested(trials.target)
     enrolled = (trials.enrol_clips[index] for index in trials.enrol[trials.target])
     if same := sum(clip in clips for clip, clips in zip(tested, enrolled, strict=True)):
         notice(f"{same} trials in '{path}' test a clip against itself. They are scored as listed.")

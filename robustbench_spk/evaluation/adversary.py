@@ -72,7 +72,7 @@ class Adversary:
             for snr_db in (*milder_levels(attack.method, level), level):
                 # Embedding the enrolment, the result and its control costs about two more steps.
                 steps[surrogate.model][surrogate.name, attack.identity, snr_db] = attack.steps + 2
-        tested = plan.test.trials.test_clips[plan.test.trials.test[plan.attacks.sample]]
+        tested = plan.test.trials.tested(plan.attacks.sample)
         seconds = np.array(plan.test.data.seconds)[tested].sum()
         return sum(seconds * self._step_cost(model) * sum(n.values()) for model, n in steps.items())
 
@@ -94,11 +94,10 @@ class Adversary:
         With `as_control`, each clip gets random noise of the same power instead.
         """
         write = partial(self._attacker(system, condition).write, as_control=as_control)
-        workers = self._workers
         with tempfile.TemporaryDirectory() as folder:
             files = [Path(folder) / f"{trial}.wav" for trial in trials]
             # Each trial is computed on one core, so that no sum depends on their number.
-            with threadpool_limits(1), torch_threads(1), ThreadPoolExecutor(workers) as pool:
+            with threadpool_limits(1), torch_threads(1), ThreadPoolExecutor(self._workers) as pool:
                 label = f"{condition.label} on {system.label}"
                 snr_db = list(track(pool.map(write, trials, files), label, len(files)))
             yield AttackedClips(self._with_files(trials, files), snr_db)
@@ -120,7 +119,7 @@ class Adversary:
         """Ids stay, so that later steps of a chain draw what they would without the attack."""
         test, refs = self._plan.test, [AudioRef(file) for file in files]
         clips, digests = list(test.data.corpus.clips), list(test.data.digests)
-        tested = test.trials.test_clips[test.trials.test[trials]]
+        tested = test.trials.tested(trials)
         for clip, ref, facts in zip(tested, refs, inspect_audio(refs, self._scratch), strict=True):
             clips[clip], digests[clip] = replace(clips[clip], audio=ref), facts.digest
         corpus = Corpus(test.data.corpus.name, tuple(clips))

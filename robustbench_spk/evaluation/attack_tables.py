@@ -70,7 +70,6 @@ def attack_row(
     point: OperatingPoint,
 ) -> Row:
     plan, knowledge = evaluator.plan, evaluator.plan.attacks.knowledge(system, condition)
-    on = plan.threshold_conditions
     row: Row = {
         "attacker": knowledge.kind,
         "source": knowledge.surrogate.model.name,
@@ -78,7 +77,7 @@ def attack_row(
         "snr_db": condition.test.steps[0].level.low,
         "far_pct": point.main.far_pct if point.main else np.nan,
         "threshold": point.main.values[0] if point.main else point.threshold,
-        "threshold_on": "clean" if not point.main else on[0].name if len(on) == 1 else "all",
+        "threshold_on": plan.threshold_on if point.main else "clean",
         "n_not_attacked": outcome.n_not_attacked,
     }
     variants = {

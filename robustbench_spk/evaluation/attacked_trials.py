@@ -77,7 +77,7 @@ class TrialAttacker:
         the clip is written as it was.
         """
         trials, data = self.trial_set.trials, self.trial_set.data
-        clip = int(trials.test_clips[trials.test[trial]])
+        clip = int(trials.tested(trial))
         audio = clean_audio(data, clip)
         # A narrow-band clip is attacked at its own rate, since its channel carries no more.
         rate = min(audio.file_rate, SAMPLE_RATE)
@@ -108,7 +108,7 @@ class TrialAttacker:
     def _at_level(self, trial: int, victim: Victim, rate: int, snr_db: float) -> Arrays:
         trials, data, attack = self.trial_set.trials, self.trial_set.data, self._attack
         enrolled = trials.enrol_clips[trials.enrol[trial]]
-        clips = [data.digests[clip] for clip in (*enrolled, trials.test_clips[trials.test[trial]])]
+        clips = [data.digests[clip] for clip in (*enrolled, trials.tested(trial))]
         # Two pieces of code may share a fingerprint and still differ.
         model = self.networks.model
         network = model.fingerprint if model.frontend.cacheable else model.name
@@ -126,7 +126,7 @@ class TrialAttacker:
                     rng = generator("rounding", clips)
                     change, harm = methods.attack(objective, victim, snr_db, attack.steps, rng)
                 except NoGradient as error:
-                    name = data.corpus.clips[trials.test_clips[trials.test[trial]]].id
+                    name = data.corpus.clips[trials.tested(trial)].id
                     raise no_gradient(model.name, f"on the clip '{name}', {error}") from error
                 except Exception as error:
                     refuse_machine_fault(error)

@@ -29,7 +29,7 @@ def waveform_quality(
     """
     plan = evaluator.plan
     corpus, trials = plan.test.data.corpus, plan.test.trials
-    tested = set(trials.test_clips[trials.test[chosen]].tolist())
+    tested = set(trials.tested(chosen).tolist())
     clips: list[int] = []
     records: list[Enhancement] = []
     source_rows: list[int] = []

@@ -59,14 +59,14 @@ class Evaluator:
         machine = Machine(plan.store, scratch, runtime, study.workers, study.scheduler)
         self.features = Features(self.models, machine)
         self._memories: dict[Model, ModelMemory] = {}
-        self._scratch = scratch
+        self.scratch = scratch
 
     @cached_property
     def adversary(self) -> "Adversary":
         # It imports torch, which a rerun without attacks does not need.
         from robustbench_spk.evaluation.adversary import Adversary
 
-        return Adversary(self.plan, self._scratch, self._fitted_backend)
+        return Adversary(self.plan, self.scratch, self._fitted_backend)
 
     @classmethod
     @contextmanager

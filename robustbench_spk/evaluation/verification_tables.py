@@ -196,10 +196,9 @@ class VerificationTables:
         rows = {tables.TABLES[name]: own for name, own in cell.measured.result().items()}
         for table, columns in cell.columns.items():
             rows[table][0] |= columns
-        on = self._plan.threshold_conditions
         whose = "development speakers" if self._plan.dev else "test trials"
         for row in rows[tables.OPERATING_POINTS]:
-            row |= {"threshold_on": on[0].name if len(on) == 1 else "all", "threshold_from": whose}
+            row |= {"threshold_on": self._plan.threshold_on, "threshold_from": whose}
         return rows | cell.others
 
     def _measured(
@@ -288,7 +287,7 @@ class VerificationTables:
         trials, clips, rows = self._trials, self._corpus.clips, []
         degradation = self._plan.test_clips(condition).degradation
         worst = details.worst_trials(scores, trials.target)
-        tested = trials.test_clips[trials.test[worst]].tolist()
+        tested = trials.tested(worst).tolist()
         audio = DegradedClips(self._plan.test.data, tuple(dict.fromkeys(tested)), degradation)
         drawn = list(self._draws.of_clips(audio))
         for trial, clip in zip(worst, tested, strict=True):

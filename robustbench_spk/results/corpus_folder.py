@@ -92,6 +92,6 @@ def write_trials(out: Path, prefix: str, corpus: Corpus, trials: Trials, mapped:
     if mapped:
         members = (" ".join([as_key(name), *(ids[c] for c in clips)]) for name, clips in enrolments)
         write_text(out / f"{prefix}enrol.txt", "\n".join(members) + "\n")
-    pairs = zip(trials.enrol, trials.test_clips[trials.test], trials.target, strict=True)
+    pairs = zip(trials.enrol, trials.tested(), trials.target, strict=True)
     lines = (f"{names[e]} {ids[t]} {'' if same else 'non'}target\n" for e, t, same in pairs)
     write_text(out / f"{prefix}trials.txt", "".join(lines))

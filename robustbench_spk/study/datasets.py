@@ -67,9 +67,7 @@ def evaluation_set(
 def _mention_copies(data: Dataset, trials: Trials) -> None:
     if len(set(data.originals)) == len(data.originals):
         return
-    pairs = zip(
-        trials.enrol[trials.target], trials.test_clips[trials.test[trials.target]], strict=True
-    )
+    pairs = zip(trials.enrol[trials.target], trials.tested(trials.target), strict=True)
     if copies := sum(
         any(
             c != test and data.originals[c] == data.originals[test] for c in trials.enrol_clips[own]

@@ -112,6 +112,12 @@ class Plan:
             )
         return found[:1]
 
+    @property
+    def threshold_on(self) -> str:
+        """What the tables call those conditions."""
+        on = self.threshold_conditions
+        return on[0].name if len(on) == 1 else "all"
+
     @cached_property
     def dev_conditions(self) -> list[Condition]:
         """The conditions under which the development speakers are scored."""
