@@ -5,7 +5,8 @@ import robustbench_spk
 
 class LongTermSpectrum(torch.nn.Module):
     def forward(self, waveforms: torch.Tensor) -> torch.Tensor:  # (clips, samples) at 16 kHz
-        frames = torch.stft(waveforms, 256, window=torch.hann_window(256), return_complex=True)
+        window = torch.hann_window(256, device=waveforms.device)
+        frames = torch.stft(waveforms, 256, window=window, return_complex=True)
         levels = frames.abs().add(1e-5).log().mean(2)
         return levels - levels.mean(1, keepdim=True)
 
