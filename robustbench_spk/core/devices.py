@@ -1,6 +1,7 @@
 """Which processor the networks run on."""
 
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -23,16 +24,18 @@ def resolve_device(name: str) -> str:
         for device in present:
             if not (fault := _fault(device)):
                 return device
-            _notice_once(f"{device} cannot be used ({fault}), so the next device or the CPU is.")
+            notice_once(f"{device} cannot be used ({fault}), so the next device or the CPU is.")
         return "cpu"
     if (chosen := "cuda:0" if name == "cuda" else name) not in present:
         raise UserError(
             f"This machine has no device '{name}'. It has: {', '.join([*present, 'cpu'])}."
         )
     if fault := _fault(chosen):
+        remedy = "Install a torch that was built for this card and its driver"
+        if "out of memory" in fault:
+            remedy = "Free some of its memory"
         raise UserError(
-            f"The device '{chosen}' cannot be used ({fault}). Install a torch that was built for "
-            "this card and its driver, or add --device cpu."
+            f"The device '{chosen}' cannot be used ({fault}). {remedy}, or add --device cpu."
         )
     return chosen
 
@@ -49,8 +52,44 @@ def _fault(device: str) -> str:
 
 
 @cache
-def _notice_once(text: str) -> None:
+def notice_once(text: str) -> None:
     notice(text)
+
+
+def forbid_tf32() -> None:
+    """Keep float32 exact on NVIDIA cards. cuDNN allows TF32, and SpeechBrain's import does too."""
+    import torch
+
+    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cuda.matmul.allow_tf32 = False
+
+
+@contextmanager
+def repeatable_gradients(device: str, cudnn: bool = True) -> Iterator[None]:
+    """Inside the block, a CUDA card gives the same gradient for the same input.
+
+    Its fastest kernels add in whatever order their threads finish. The settings hold for the
+    whole process, so only one thread may enter.
+    """
+    if not device.startswith("cuda"):
+        yield
+        return
+    import torch
+
+    forbid_tf32()
+    was_on = torch.are_deterministic_algorithms_enabled()
+    only_warned = torch.is_deterministic_algorithms_warn_only_enabled()
+    had_cudnn = torch.backends.cudnn.enabled
+    # An operation that has no repeatable kernel must still run.
+    torch.use_deterministic_algorithms(True, warn_only=True)
+    torch.backends.cudnn.enabled = had_cudnn and cudnn
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", message=".*deterministic")
+            yield
+    finally:
+        torch.use_deterministic_algorithms(was_on, warn_only=only_warned)
+        torch.backends.cudnn.enabled = had_cudnn
 
 
 @contextmanager

@@ -5,7 +5,8 @@ import errno
 import os
 import re
 import socket
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 _MACHINE_ERRNOS = (errno.ENOMEM, errno.ENOSPC, errno.EMFILE, errno.EIO, errno.ENETUNREACH)
@@ -94,3 +95,15 @@ def refuse_machine_fault(error: BaseException) -> None:
                 "some memory, lower --workers or restore the connection, then repeat the command."
             ) from error
         cause = cause.__cause__ or cause.__context__
+
+
+@contextmanager
+def machine_faults_refused() -> Iterator[None]:
+    """`refuse_machine_fault` for whatever the block raises without a message of ours."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        refuse_machine_fault(error)
+        raise

@@ -14,14 +14,16 @@ from robustbench_spk.attacks import methods
 from robustbench_spk.attacks.methods import Victim
 from robustbench_spk.attacks.objective import NoGradient, Surrogate, no_gradient
 from robustbench_spk.backends.base import Backend
-from robustbench_spk.core.errors import refuse_machine_fault
+from robustbench_spk.core.devices import repeatable_gradients
+from robustbench_spk.core.errors import machine_faults_refused, refuse_machine_fault
 from robustbench_spk.core.fingerprints import check_unchanged, fingerprint, generator
 from robustbench_spk.core.records import SAMPLE_RATE, Indices
 from robustbench_spk.core.store import Arrays, Store
 from robustbench_spk.dsp.audio import read_native
 from robustbench_spk.evaluation.pipeline import FittedState
 from robustbench_spk.extraction.versions import clean_audio
-from robustbench_spk.frontends.base import Differentiable
+from robustbench_spk.frontends.base import Differentiable, Runtime
+from robustbench_spk.frontends.guarded import Guarded
 from robustbench_spk.models.model import Model
 from robustbench_spk.perturb.attack import Attack
 from robustbench_spk.perturb.chain import Step
@@ -33,6 +35,8 @@ class Networks:
     """Copies of a model's differentiable form, one for each thread that needs it at a time."""
 
     def __init__(self, model: Model, device: str) -> None:
+        if device != "cpu":  # Some modules work only on the CPU.
+            device = Guarded(model.frontend, Runtime(device)).device
         self.model, self._device = model, device
         self._idle: list[Differentiable] = []
         self._lock = threading.Lock()
@@ -41,11 +45,14 @@ class Networks:
     def borrowed(self) -> Iterator[Differentiable]:
         with self._lock:
             if not self._idle:
-                self._idle.append(self.model.frontend.differentiable(self._device))
+                with machine_faults_refused():
+                    self._idle.append(self.model.frontend.differentiable(self._device))
                 check_unchanged(self.model.frontend.files)
             network = self._idle.pop()
         try:
-            yield network
+            # cuDNN's recurrent layers give no gradient in eval mode.
+            with repeatable_gradients(self._device, cudnn=False):
+                yield network
         finally:
             self._idle.append(network)
 

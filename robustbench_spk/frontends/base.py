@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from robustbench_spk.core.devices import forbid_tf32
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.records import SAMPLE_RATE, Floats, Samples
 
@@ -86,6 +87,8 @@ class FrontEnd(ABC):
     """False where torch computes nothing on the run's device."""
     hint: str = ""
     """What a user might try if it fails on every signal."""
+    label: str = "A model"
+    """What starts a notice about it."""
 
     @abstractmethod
     def load(self, runtime: Runtime) -> Extract: ...
@@ -120,14 +123,6 @@ def each_version(run: Callable[[Floats], Floats], inputs: Floats) -> list[Floats
         return [run(version) for version in inputs[:, None]]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(run, inputs[:, None]))
-
-
-def forbid_tf32() -> None:
-    """Keep float32 exact on NVIDIA cards. cuDNN allows TF32, and SpeechBrain's import does too."""
-    import torch
-
-    torch.backends.cudnn.allow_tf32 = False
-    torch.backends.cuda.matmul.allow_tf32 = False
 
 
 def run_torch(module: Callable[..., Any], inputs: "Tensor", runtime: Runtime) -> Floats:

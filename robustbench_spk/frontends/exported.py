@@ -30,6 +30,7 @@ class ExportedTorch(FrontEnd):
 
     def __init__(self, path: Path, interface: Interface) -> None:
         self.path, self.interface, self.hint = path.absolute(), interface, interface.hint
+        self.label = f"'{path.name}'"
         self.files = file_fingerprints([self.path])
         self.fingerprint = fingerprint("torch", 1, self.files[self.path], *interface.identity)
 

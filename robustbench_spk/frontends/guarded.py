@@ -7,8 +7,13 @@ from functools import cached_property
 
 import numpy as np
 
-from robustbench_spk.core.devices import torch_threads
-from robustbench_spk.core.errors import UserError, reason, refuse_machine_fault
+from robustbench_spk.core.devices import notice_once, torch_threads
+from robustbench_spk.core.errors import (
+    UserError,
+    machine_faults_refused,
+    reason,
+    refuse_machine_fault,
+)
 from robustbench_spk.core.fingerprints import check_unchanged, generator
 from robustbench_spk.core.records import SAMPLE_RATE, Floats, Samples
 from robustbench_spk.frontends.base import Batch, FrontEnd, Runtime, WrongLength
@@ -41,7 +46,10 @@ def difference(one: Outcome, other: Outcome) -> float:
 
 
 class Guarded:
-    """A loaded front end. One whose results change with batching gets one clip at a time."""
+    """A loaded front end. One whose results change with batching gets one clip at a time.
+
+    One that works only on the CPU is run there, and `device` says where it runs.
+    """
 
     def __init__(self, frontend: FrontEnd, runtime: Runtime) -> None:
         self._embeds, self._listens, self._hint = frontend.embeds, frontend.listens, frontend.hint
@@ -52,10 +60,35 @@ class Guarded:
             self._lock = _MPS_LOCK
         if not frontend.has_bf16:
             runtime = replace(runtime, precision="float32")
-        self._extract = frontend.load(runtime)
+        self._load(frontend, runtime)
+        # Those with a gradient are the torch modules that we move to the device.
+        if self.device != "cpu" and frontend.has_gradient and not self.batches:
+            self._fall_back_to_cpu(frontend, runtime)
+
+    def _load(self, frontend: FrontEnd, runtime: Runtime) -> None:
+        with machine_faults_refused():
+            self._extract = frontend.load(runtime)
         check_unchanged(frontend.files)
+        self.device = runtime.device
         self.batching_error = self._batching_error() if frontend.listens else 0.0
         self.batches = self.batching_error <= TOLERANCE[runtime.precision]
+
+    def _fall_back_to_cpu(self, frontend: FrontEnd, runtime: Runtime) -> None:
+        """Moving a module leaves behind the tensors that it makes itself, such as a window."""
+        if any(map(self._takes, _PROBE_SECONDS)):
+            return
+        on_cpu = Guarded(frontend, replace(runtime, device="cpu"))
+        if on_cpu._seconds_taken is None:
+            return
+        try:
+            self._outcomes(Batch(probe_signals(on_cpu._seconds_taken)[:1]))
+        except Exception as error:
+            refuse_machine_fault(error)
+            notice_once(
+                f"{frontend.label} fails on {self.device} ({reason(error)}), so it runs on the "
+                "CPU. To use the device, have it make its tensors on its input's device."
+            )
+            self._load(frontend, replace(runtime, device="cpu"))
 
     def __call__(self, batch: Batch) -> list[Outcome]:
         if self.batches or len(batch) == 1:

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Any
 
-from robustbench_spk.core.errors import UserError, reason
+from robustbench_spk.core.devices import forbid_tf32
+from robustbench_spk.core.errors import UserError, reason, refuse_machine_fault
 from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.libraries import require
 from robustbench_spk.core.records import SAMPLE_RATE, Floats
@@ -18,7 +19,6 @@ from robustbench_spk.frontends.base import (
     Extract,
     FrontEnd,
     Runtime,
-    forbid_tf32,
     run_torch,
 )
 from robustbench_spk.frontends.hub import checkpoint_files, checkpoint_folder, content_fingerprint
@@ -110,6 +110,7 @@ class SpeechBrain(FrontEnd):
                     local_strategy=LocalStrategy.COPY,
                 )
         except Exception as error:
+            refuse_machine_fault(error)
             raise UserError(
                 f"SpeechBrain cannot load '{self.folder}' ({reason(error)})."
             ) from error

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from robustbench_spk.core.errors import UserError, existing, reason
+from robustbench_spk.core.errors import UserError, existing, reason, refuse_machine_fault
 from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.records import Floats
 from robustbench_spk.frontends.base import (
@@ -77,6 +77,7 @@ def working_copy(module: "Module", device: str) -> "Module":
     try:
         return copy.deepcopy(module, computed).eval().to(device)
     except Exception as error:
+        refuse_machine_fault(error)
         raise UserError(
             f"The module cannot be copied ({reason(error)}). Pass a function that calls it."
         ) from error
@@ -96,7 +97,7 @@ class UserCode(FrontEnd):
         """`interface` may be just the sample rate."""
         import torch
 
-        self.code = code
+        self.code, self.label = code, f"'{name}'"
         self.interface = Interface(interface) if isinstance(interface, int) else interface
         self.has_bf16 = self.has_gradient = isinstance(code, torch.nn.Module)
         self._gets_rate = not self.has_bf16 and len(required_arguments(code)) == 2

@@ -2,16 +2,19 @@
 
 import threading
 import time
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
 import torch
+import toys
 
 from robustbench_spk import UserError
-from robustbench_spk.core.devices import resolve_device
+from robustbench_spk.core.devices import repeatable_gradients, resolve_device
 from robustbench_spk.extraction.executors import run_locally
 from robustbench_spk.extraction.worker import Worker
 from robustbench_spk.frontends.base import Runtime
+from robustbench_spk.frontends.guarded import Guarded
 from robustbench_spk.models.specs import build_model
 
 
@@ -31,6 +34,48 @@ def test_a_card_that_is_counted_but_unusable(monkeypatch, capsys):
     assert capsys.readouterr().err.count("driver on your system is too old") == 2
     with pytest.raises(UserError, match=r"'cuda:0' cannot be used .*too old"):
         resolve_device("cuda")
+
+
+def test_a_full_card_is_not_blamed_on_torch(monkeypatch):
+    def ones(*shape, device):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch, "ones", ones)
+    with pytest.raises(UserError, match="Free some of its memory"):
+        resolve_device("cuda")
+
+
+def test_weights_that_do_not_fit_are_the_machines_fault(monkeypatch):
+    def to(*_, **__):
+        raise torch.OutOfMemoryError("CUDA out of memory")
+
+    frontends = [build_model(model).frontend for model in ("tdnn-small", toys.Spectrum())]
+    monkeypatch.setattr(torch.nn.Module, "to", to)
+    for frontend in frontends:
+        with pytest.raises(UserError, match="The machine failed, not the model"):
+            Guarded(frontend, Runtime())
+
+
+def test_a_module_that_works_only_on_the_cpu_runs_there(monkeypatch, capsys):
+    # Autocast does not know the device "meta", which stands in for a card.
+    monkeypatch.setattr(torch, "autocast", lambda *_, **__: nullcontext())
+    loaded = Guarded(build_model(toys.Spectrum(), "mine").frontend, Runtime("meta"))
+    assert (loaded.device, loaded.batches) == ("cpu", True)
+    assert "'mine' fails on meta" in capsys.readouterr().err
+
+
+def test_the_settings_for_repeatable_gradients_are_put_back(monkeypatch):
+    def settings():
+        return torch.are_deterministic_algorithms_enabled(), torch.backends.cudnn.enabled
+
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", True)
+    with repeatable_gradients("cpu", cudnn=False):
+        assert settings() == (False, True)
+    with repeatable_gradients("cuda:0", cudnn=False):
+        assert settings() == (True, False)
+        assert not torch.backends.cudnn.allow_tf32
+    assert settings() == (False, True)
 
 
 @pytest.mark.parametrize(("device", "several"), [("mps", False), ("cpu", True)])
