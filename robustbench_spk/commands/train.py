@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from robustbench_spk.core.devices import resolve_device, torch_threads
+import torch
+
+from robustbench_spk.core.devices import repeatable_gradients, resolve_device, torch_threads
 from robustbench_spk.core.errors import UserError, suggest
 from robustbench_spk.core.progress import cores
 from robustbench_spk.core.store import Store
@@ -47,5 +49,11 @@ def train_extractor(kind: str, settings: Mapping[str, Any]) -> Card:
     workers = machine.workers or cores()
     # On the CPU the network needs the cores; a GPU needs them to prepare its batches.
     loaders = 0 if device == "cpu" else min(workers, _MOST_LOADERS)
-    with torch_threads(workers):
-        return train(Job(recipe, data, dev, options.out, store, device, loaders)).card
+    try:
+        with torch_threads(workers), repeatable_gradients(device):
+            return train(Job(recipe, data, dev, options.out, store, device, loaders)).card
+    except torch.OutOfMemoryError as error:
+        raise UserError(
+            f"Training ran out of memory on {device}. Free some and repeat the command, or start "
+            "again with a lower --batch and another --out."
+        ) from error

@@ -23,6 +23,8 @@ def development_eer_pct(network: Extractor, corpus: Corpus, trials: Trials) -> f
             with torch.inference_mode():
                 energies = bank(torch.from_numpy(read(clip.audio))[None])
                 vectors.append(network(energies.to(device))[0].cpu().numpy())
+        except torch.OutOfMemoryError:
+            raise  # That is not the clip's fault.
         except (ValueError, RuntimeError) as error:
             raise UserError(f"The development clip '{clip.id}' fails: {reason(error)}.") from error
     matrix = np.stack(vectors)

@@ -61,6 +61,20 @@ def test_interrupted_training_ends_with_the_same_weights(kind, training, tmp_pat
     assert all(torch.equal(whole[name], resumed[name]) for name in whole)
 
 
+@pytest.mark.parametrize("in_training", [True, False])
+def test_a_lack_of_memory_gets_a_remedy(in_training, training, development, tmp_path, monkeypatch):
+    forward = Extractor.forward
+
+    def hungry(self, energies):
+        if self.training == in_training:
+            raise torch.OutOfMemoryError("CUDA out of memory")
+        return forward(self, energies)
+
+    monkeypatch.setattr(Extractor, "forward", hungry)
+    with pytest.raises(UserError, match="lower `batch`"):
+        train("tdnn", **TINY, data=[str(training)], dev=str(development), crops=32, out=tmp_path)
+
+
 def test_development_speakers_must_be_others(training, tmp_path):
     with pytest.raises(UserError, match="overlap"):
         train("tdnn", data=[str(training)], dev=str(training), out=tmp_path)
