@@ -97,8 +97,9 @@ def publish(staged: Path, folder: Path) -> None:
         os.replace(staged, Path(beside) / "run")
         raise UserError(
             f"The same study gave other scores than those in '{folder}', so a model does not "
-            "always give the same result, or failed on other clips. The earlier run is untouched, "
-            f"and this one is in '{Path(beside) / 'run'}'."
+            "always give the same result, or failed on other clips. Attacks and bf16 may give "
+            "other scores on another device. The earlier run is untouched, and this one is in "
+            f"'{Path(beside) / 'run'}'."
         )
     files = [path.relative_to(staged) for path in staged.rglob("*") if path.is_file()]
     for name in sorted(files, key=lambda name: name == Path(MANIFEST)):
