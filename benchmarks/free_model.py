@@ -8,23 +8,35 @@ sweep.py uses it. At the end it says how long the workers were busy.
 import atexit
 import time
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from robustbench_spk.cli import main
 from robustbench_spk.extraction.worker import Shard, ShardResult, Worker
-from robustbench_spk.frontends import network_graph
-from robustbench_spk.frontends.networks import Extractor
+from robustbench_spk.frontends.base import Extract, Runtime
+from robustbench_spk.frontends.trained import TrainedExtractor
+
+if TYPE_CHECKING:
+    from robustbench_spk.frontends.networks import Extractor
 
 busy_seconds: list[float] = []
-run_shard = Worker.run
+run_shard, load_model = Worker.run, TrainedExtractor.load
 
 
-def free(network: Extractor) -> Callable[[np.ndarray], np.ndarray]:
+def free(network: "Extractor") -> Callable[[np.ndarray], np.ndarray]:
     """A projection of the mean spectrum. Each model has its own, so each is analysed."""
     weights = network.embedding.weight[:, : network.architecture.bands].numpy().T.copy()
     weights -= weights.mean(axis=0)
     return lambda energies: energies[:, ::8].mean(axis=1) @ weights
+
+
+def load_free(frontend: TrainedExtractor, runtime: Runtime) -> Extract:
+    """torch and ONNX are imported here, at the moment when the real command imports them."""
+    from robustbench_spk.frontends import network_graph
+
+    network_graph.on_onnx_runtime = free
+    return load_model(frontend, runtime)
 
 
 def timed_shard(worker: Worker, shard: Shard) -> ShardResult:
@@ -35,7 +47,6 @@ def timed_shard(worker: Worker, shard: Shard) -> ShardResult:
 
 
 if __name__ == "__main__":
-    network_graph.on_onnx_runtime = free
-    Worker.run = timed_shard
+    TrainedExtractor.load, Worker.run = load_free, timed_shard
     atexit.register(lambda: print(f"Workers were busy for {sum(busy_seconds):.2f} s"))
     main()

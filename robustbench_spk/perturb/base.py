@@ -128,6 +128,8 @@ class Resources:
     seed: int = 0
     """The study's seed, which chooses the bank of simulated rooms."""
     skip_unusable: bool = False
+    workers: int = 1
+    """The cores that `prepare` may use."""
 
 
 class Stress(ABC):

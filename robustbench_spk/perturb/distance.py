@@ -46,7 +46,8 @@ class Distance(Stress):
             self.note, self.additive = self.noise.note, True
             self.from_folder = self.noise.from_folder
             self.sources, self.includes = self.noise.sources, frozenset([self.noise.identity])
-        self._store, self._layouts = resources.store, rooms.layouts_for(_HALL, resources)
+        self._store, self._workers = resources.store, resources.workers
+        self._layouts = rooms.layouts_for(_HALL, resources)
         self._banks: dict[Level, list[list[rooms.Response]]] = {}
 
     @property
@@ -57,9 +58,8 @@ class Distance(Stress):
         if level not in self._banks:
             distances = rooms.spread(level, _HALL.rooms)
             moved = list(map(_with_talker_at, self._layouts, distances))
-            self._banks[level] = rooms.responses(
-                moved, np.full(_HALL.rooms, _HALL_RT60_S), self._store
-            )
+            rt60s = np.full(_HALL.rooms, _HALL_RT60_S)
+            self._banks[level] = rooms.responses(moved, rt60s, self._store, self._workers)
 
     def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
         talker, source = self._banks[level][rng.integers(_HALL.rooms)]

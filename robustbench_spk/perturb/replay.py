@@ -37,15 +37,15 @@ class Replay(Stress):
 
     def __init__(self, kind: str, resources: Resources) -> None:
         self.identity, self._curve = kind.lower(), pick("replay", kind, _LOUDSPEAKERS)
-        self.version, self._resources = rooms.version(resources), resources
+        self.version = rooms.version(resources)
+        self._layouts = rooms.layouts_for(_OFFICE, resources)
+        self._store, self._workers = resources.store, resources.workers
         self._bank: list[list[rooms.Response]] = []
 
     def prepare(self, level: Level) -> None:
         if not self._bank:
-            layouts = rooms.layouts_for(_OFFICE, self._resources)
-            self._bank = rooms.responses(
-                layouts, np.full(_OFFICE.rooms, _OFFICE_RT60_S), self._resources.store
-            )
+            rt60s = np.full(_OFFICE.rooms, _OFFICE_RT60_S)
+            self._bank = rooms.responses(self._layouts, rt60s, self._store, self._workers)
 
     def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
         samples, passes = audio.samples, round(level.draw(rng))

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from robustbench_spk.core.errors import UserError, some
 from robustbench_spk.core.parts import Training
+from robustbench_spk.core.progress import cores
 from robustbench_spk.core.store import Store
 from robustbench_spk.data.dataset import Dataset
 from robustbench_spk.experiment.conditions import Condition, build_conditions, conditions_of
@@ -43,6 +44,7 @@ class StudyStress:
             snr_reference=self.expanded.snr_reference,
             seed=study.seed,
             skip_unusable=study.skip_unusable,
+            workers=study.workers or cores(),
         )
         self._for_fitting = ChainBuilder(
             replace(resources, role="fit", speaker_of=speaker_of), every_spec
