@@ -109,7 +109,8 @@ class ResampledRoc:
             for kind, mask in enumerate([trials.target, ~trials.target]):
                 running = np.zeros((mask.sum() + 1, len(chosen)))
                 np.cumsum(weights[mask], axis=0, dtype=float, out=running[1:])
+                running += self._below[block, kind, chosen]
+                running /= self._sizes[kind, chosen]
                 passed = np.r_[0, np.cumsum(mask)][inside - start]
-                below = running[passed] + self._below[block, kind, chosen]
-                rejected.append(below / self._sizes[kind, chosen])
+                rejected.append(running[passed])
             yield _Stretch(chosen, inside, rejected[0], 1 - rejected[1])
