@@ -1,7 +1,7 @@
 """The grid: every system of a study under every condition, as the tables of a run folder."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any, cast
@@ -19,8 +19,9 @@ from robustbench_spk.evaluation.identification_tables import add_identification
 from robustbench_spk.evaluation.listening import listening_rows
 from robustbench_spk.evaluation.projection_tables import ProjectionTables
 from robustbench_spk.evaluation.verification_tables import VerificationTables
-from robustbench_spk.experiment.conditions import CLEAN
+from robustbench_spk.experiment.conditions import CLEAN, Condition
 from robustbench_spk.extraction.precision import check_bf16
+from robustbench_spk.metrics.operating_point import OperatingPoint
 from robustbench_spk.models.fitted import FittedBackend, FittedDenoiser
 from robustbench_spk.models.model import Model
 from robustbench_spk.models.system import BACKEND, EMBEDDING, System
@@ -44,11 +45,35 @@ def run_grid(evaluator: Evaluator, keys: Keys, folder: Path) -> tuple[Frames, di
     # One pass over the audio serves all models and conditions.
     evaluator.features.compute(evaluator.work_list())
 
-    found, draws, points = TableBuilder(), Draws(evaluator), {}
+    found, draws = TableBuilder(), Draws(evaluator)
+    points: dict[str, OperatingPoint] = {}
+    cells = _scored_cells(evaluator, draws, keys, found, folder, points)
+    # The pace is measured cell by cell, so that a slow back end shows early, even in one system.
+    with closing(cells):
+        for _ in track(cells, "Scoring", len(plan.systems) * len(plan.audio_conditions)):
+            pass
+    run_info.add_descriptions(evaluator, draws, found)
+    if study.listen:
+        found.add(tables.LISTEN, listening_rows(plan))
+    frames = found.frames()
+    if tables.FAILURES in frames:  # Under an attack, each system of a model reports its own.
+        frames[tables.FAILURES] = frames[tables.FAILURES].drop_duplicates(ignore_index=True)
+    return frames, run_info.manifest(evaluator, draws, keys, frames, points, bf16_cosines)
+
+
+def _scored_cells(
+    evaluator: Evaluator,
+    draws: Draws,
+    keys: Keys,
+    found: TableBuilder,
+    folder: Path,
+    points: dict[str, OperatingPoint],
+) -> Generator[Condition, None, None]:
+    """Fill `found`, and `points` by system. Yields after each audio condition of each system."""
+    plan = evaluator.plan
     with Background(_analyses_at_once(plan)) as background:
         verification = VerificationTables(evaluator, draws, keys, found, folder, background)
-        in_order = track(plan.systems, "Scoring", len(plan.systems))
-        for model, systems in groupby(in_order, key=lambda system: system.model):
+        for model, systems in groupby(plan.systems, key=lambda system: system.model):
             embeds = isinstance(model, Model) and model.backend is None
             own = [system for system in plan.systems if system.model is model]
             # A model's own back end, such as a GMM or a classifier, uses the cores itself.
@@ -60,19 +85,12 @@ def run_grid(evaluator: Evaluator, keys: Keys, folder: Path) -> tuple[Frames, di
                         evaluator.pipeline(system).start_fits(condition.test, background)
                     pictures.start()
                 for system in systems:
-                    points[system.name] = verification.add(system)
+                    points[system.name] = yield from verification.add(system)
                     add_identification(evaluator, draws, system, found)
                     saved = _saved_stages(evaluator, system, folder)
                     found.add(tables.FITTED, saved, system=system.name)
                 pictures.finish()
             evaluator.forget()
-    run_info.add_descriptions(evaluator, draws, found)
-    if study.listen:
-        found.add(tables.LISTEN, listening_rows(plan))
-    frames = found.frames()
-    if tables.FAILURES in frames:  # Under an attack, each system of a model reports its own.
-        frames[tables.FAILURES] = frames[tables.FAILURES].drop_duplicates(ignore_index=True)
-    return frames, run_info.manifest(evaluator, draws, keys, frames, points, bf16_cosines)
 
 
 def _analyses_at_once(plan: Plan) -> int:

@@ -1,7 +1,7 @@
 """Score one system on the main trials under every condition, and fill the tables with that."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from concurrent.futures import Future
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -90,8 +90,11 @@ class VerificationTables:
             within_session=self._trials.within_session(self._corpus),
         )
 
-    def add(self, system: System) -> OperatingPoint:
-        """Each distinct audio is scored once, however many selections of trials use it."""
+    def add(self, system: System) -> Generator[Condition, None, OperatingPoint]:
+        """Yields each of the plan's audio conditions once it is scored, and returns the thresholds.
+
+        Each distinct audio is scored once, however many selections of trials use it.
+        """
         plan, number = self._plan, self._plan.systems.index(system)
         point, scored = self._operating_point(system, number)
         rows: dict[Condition, _Unfinished] = {}
@@ -110,6 +113,7 @@ class VerificationTables:
                     file = score_file(self._folder, number, position)
                     write_scores(file, np.where(chosen, scores, np.nan))
                     rows[condition] = self._rows(cell, condition, chosen, point)
+            yield audio
         for condition in plan.attacks.conditions:
             rows[condition] = self._attacked(system, number, condition, clean, point)
         for condition in plan.conditions:

@@ -1,11 +1,13 @@
 """Work that will take long says so at its start. The clock is the test's own."""
 
+import sys
 from types import SimpleNamespace
 
 import pytest
 import toys
 
 from robustbench_spk import evaluate
+from robustbench_spk.backends.cosine import Cosine
 from robustbench_spk.core import progress
 from robustbench_spk.extraction import features, work_list
 
@@ -49,3 +51,17 @@ def test_a_slow_model_is_announced_once(clock, monkeypatch, corpus, capsys):
     first, *rest = capsys.readouterr().err.splitlines()
     assert first.startswith("Degrading and embedding will take about 10 minutes")
     assert not any("will take" in line for line in rest)
+
+
+def test_a_slow_back_end_is_announced_within_its_first_system(clock, monkeypatch, corpus, capsys):
+    score = Cosine.score
+
+    def slowly(*given):
+        clock.now += 50
+        print("scored", file=sys.stderr)
+        return score(*given)
+
+    monkeypatch.setattr(Cosine, "score", slowly)
+    evaluate(data=corpus, model=toys.coarse, stress="noise:white@40,35,30,25,20,15,10,5,0")
+    lines = [line for line in capsys.readouterr().err.splitlines() if "left" not in line]
+    assert lines[:3] == ["scored", "scored", "Scoring will take about 7 minutes at this pace."]
