@@ -26,14 +26,18 @@ def array_fingerprint(arrays: Iterable[np.ndarray]) -> str:
     return content.hexdigest()[:32]
 
 
+def file_state(path: Path) -> tuple[int, ...]:
+    """What tells, without reading a file, that it was written to. Any write changes its ctime."""
+    status = path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
 def file_fingerprint(path: Path) -> str:
     """A 128-bit hash of a file's bytes."""
-    status = path.stat()
-    if status.st_size < _REHASHED_BELOW_BYTES:
+    if path.stat().st_size < _REHASHED_BELOW_BYTES:
         return _file_hash(path)
-    # One long recording may hold thousands of segments. Any write changes its ctime.
-    state = (status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
-    return _remembered_file_hash(path.absolute(), state)
+    # One long recording may hold thousands of segments.
+    return _remembered_file_hash(path.absolute(), file_state(path))
 
 
 def _file_hash(path: Path) -> str:

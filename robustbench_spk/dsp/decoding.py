@@ -1,32 +1,25 @@
 """Decode a stretch of an audio file, with libsndfile or FFmpeg. Content tells the format."""
 
 import os
-from collections.abc import Iterator
+import threading
 from pathlib import Path
-from typing import Any, BinaryIO
 
 import numpy as np
 import soundfile
 
+from robustbench_spk.core.fingerprints import file_state
 from robustbench_spk.core.records import AudioRef, Samples
-from robustbench_spk.dsp.headers import Header, mp3_states_length, read_header, seconds_in_log
+from robustbench_spk.dsp.ffmpeg import CutPacket, Stream, open_container
+from robustbench_spk.dsp.headers import Header, read_header, seconds_in_log
 
 MAX_SECONDS = 1800
-# Left out are playlists, which can point at other files and at the network, and samples without a
-# header, whose rate FFmpeg would guess.
-_CONTAINERS = (
-    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dsf,dss,dts,eac3,flac,flv,g722,g723_1,g729,gsm,ilbc,ircam,"
-    "loas,matroska,mlp,mov,mp3,mpc,mpc8,mpeg,mpegts,mxf,nistsphere,nut,ogg,oma,qcp,rm,shn,sox,tak,"
-    "truehd,tta,voc,w64,wav,wv"
-)
-# Those whose length comes from the header. For the others FFmpeg estimates it.
-_STATE_LENGTH = {"aiff", "ape", "asf", "flac", "matroska", "mov", "tak", "tta", "wv"}
 # Kaldi's own tolerance for a segment that ends after its recording.
 _OVERSHOOT_SECONDS = 0.5
 # A codec's delay and padding make a stated length differ by a few frames.
 _SHORTFALL_SECONDS, _CODEC_SHORTFALL_SECONDS = 0.02, 0.25
 _UNKNOWN_FRAMES = 2**63 - 1
 _STATELESS = ("PCM_", "FLOAT", "DOUBLE", "ULAW", "ALAW")
+_LAST_SEGMENT = threading.local()
 
 
 class UnusableAudio(Exception):
@@ -37,12 +30,12 @@ def decode(ref: AudioRef) -> tuple[Samples, int]:
     """The samples (frames, channels) from `ref.start` to `ref.end`, and their rate."""
     with ref.path.open("rb") as file:
         header = read_header(file)
-        if header.problem:
-            raise UnusableAudio(header.problem)
-        if (sound := _open_with_sndfile(ref.path, header)) is not None:
-            with sound:
-                return _read_with_sndfile(sound, ref, header)
-        return _read_with_ffmpeg(file, ref, header)
+    if header.problem:
+        raise UnusableAudio(header.problem)
+    if (sound := _open_with_sndfile(ref.path, header)) is not None:
+        with sound:
+            return _read_with_sndfile(sound, ref, header)
+    return _read_with_ffmpeg(ref, header)
 
 
 def rate_and_seconds(path: Path) -> tuple[int, float] | None:
@@ -53,7 +46,7 @@ def rate_and_seconds(path: Path) -> tuple[int, float] | None:
         with sound:
             return sound.samplerate, sound.frames / sound.samplerate
     try:
-        with path.open("rb") as file, _open_with_ffmpeg(file, Header()) as container:
+        with path.open("rb") as file, open_container(file, Header()) as container:
             return container.streams.audio[0].sample_rate, (container.duration or 0) / av.time_base
     except (av.FFmpegError, IndexError, ValueError, OSError):
         return None
@@ -104,67 +97,50 @@ def _read_with_sndfile(
     return frames, rate
 
 
-def _open_with_ffmpeg(file: BinaryIO, header: Header) -> Any:
+def _read_with_ffmpeg(ref: AudioRef, header: Header) -> tuple[Samples, int]:
+    """A segment goes on from this thread's last one, if that began earlier in the same file."""
     import av
 
-    file.seek(0)
-    options = {"format_whitelist": _CONTAINERS, "ignore_length": str(int(header.open_ended))}
-    return av.open(file, "r", options=options, metadata_errors="ignore")
-
-
-def _read_with_ffmpeg(file: BinaryIO, ref: AudioRef, header: Header) -> tuple[Samples, int]:
-    """Decodes from the start, since a seek in compressed audio is not exact to the sample."""
-    import av
-
-    counted = mp3_states_length(file)
-    pieces: list[np.ndarray] = []
-    decoded = passed = rate = 0
+    # A forked process must not go on, since it shares the file's position with its parent.
+    identity = (ref.path, file_state(ref.path), os.getpid())
+    # It is taken out, so that a stream that fails is not used again.
+    last = vars(_LAST_SEGMENT).pop("streams", {}).get(identity)
+    stream = last if last and last.last_start <= ref.start else None
     try:
-        with _open_with_ffmpeg(file, header) as container:
-            stream = container.streams.audio[0]
-            stated = header.seconds or _stated_seconds(container, counted)
-            to_float = av.AudioResampler(format="fltp")
-            for frame in _frames(container, stream):
-                rate, decoded = frame.sample_rate, decoded + frame.samples
-                if decoded < round(ref.start * rate):
-                    passed = decoded
-                    continue
-                pieces += [piece.to_ndarray() for piece in to_float.resample(frame)]
-                if ref.end is not None and decoded / rate > ref.end:
-                    break
-                _check_length(decoded / rate - ref.start)
+        stream = stream or Stream(ref.path, header)
+        frames, passed = _joined(stream, ref)
+    except CutPacket as error:
+        raise UnusableAudio("cut short: it ends in the middle of a packet") from error
     except (av.FFmpegError, IndexError, ValueError, OSError) as error:
-        if decoded:
-            raise UnusableAudio(f"cut short or corrupt after {decoded / rate:.2f} s") from error
+        if stream and stream.decoded:
+            seconds = stream.decoded / stream.rate
+            raise UnusableAudio(f"cut short or corrupt after {seconds:.2f} s") from error
         raise UnusableAudio("corrupt, or not audio") from error
-    _check_whole(ref, stated, decoded / rate if rate else 0, _CODEC_SHORTFALL_SECONDS)
+    rate, decoded = stream.rate, stream.decoded
+    _check_whole(ref, stream.stated, decoded / rate if rate else 0, _CODEC_SHORTFALL_SECONDS)
     if not decoded:
         raise UnusableAudio("empty")
     start, stop = _span(ref, rate, decoded)
-    frames = np.concatenate(pieces or [np.empty((1, 0))], axis=1, dtype=np.float32).T
+    if ref.end is not None:
+        _LAST_SEGMENT.streams = {identity: stream}
     return frames[start - passed : stop - passed], rate
 
 
-def _frames(container: Any, stream: Any) -> Iterator[Any]:
-    for packet in container.demux(stream):
-        # For these FFmpeg corrects the stated length, and only the last packet shows a cut.
-        if packet.is_corrupt and container.format.name in ("avi", "caf"):
-            raise UnusableAudio("cut short: it ends in the middle of a packet")
-        yield from packet.decode()
-
-
-def _stated_seconds(container: Any, mp3_is_counted: bool) -> float | None:
+def _joined(stream: Stream, ref: AudioRef) -> tuple[Samples, int]:
+    """Whole frames that cover the stretch, and the number of samples that come before them."""
     import av
 
-    name, stream = container.format.name.partition(",")[0], container.streams.audio[0]
-    if name not in _STATE_LENGTH and not (name == "mp3" and mp3_is_counted):
-        return None
-    if stream.duration and (name != "asf" or len(container.streams) == 1):
-        return float(stream.duration * stream.time_base)
-    # The container's length may be that of its video, and counts from time zero.
-    if container.duration and len(container.streams) == 1:
-        return (container.duration - (container.start_time or 0)) / av.time_base
-    return None
+    to_float, pieces = av.AudioResampler(format="fltp"), []
+    passed = None
+    for reached, frame in stream.frames_from(ref.start, keep=ref.end is not None):
+        if passed is None:
+            passed = reached - frame.samples
+        pieces += [piece.to_ndarray() for piece in to_float.resample(frame)]
+        if ref.end is not None and reached / stream.rate > ref.end:
+            break
+        _check_length(reached / stream.rate - ref.start)
+    frames = np.concatenate(pieces or [np.empty((1, 0))], axis=1, dtype=np.float32).T
+    return frames, stream.decoded if passed is None else passed
 
 
 def _check_whole(ref: AudioRef, stated: float | None, present: float, tolerance: float) -> None:

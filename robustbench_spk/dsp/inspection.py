@@ -92,11 +92,14 @@ def inspect_audio(refs: Sequence[AudioRef], store: Store) -> list[AudioFacts]:
     The decoded samples are kept for `read_checked`, as far as there is room.
     """
     digest_of = cache(file_fingerprint)  # Segments share their recording.
-    facts: list[AudioFacts] = []
+    # In this order, the segments of a compressed recording are decoded in one pass through it.
+    order = sorted(range(len(refs)), key=lambda at: (str(refs[at].path), refs[at].start))
+    facts: dict[int, AudioFacts] = {}
     chunks = range(0, len(refs), _CHUNK)
     with ThreadPoolExecutor(cores()) as pool:
         for start in track(chunks, "Checking audio", len(chunks)):
-            part = refs[start : start + _CHUNK]
+            places = order[start : start + _CHUNK]
+            part = [refs[at] for at in places]
             hashed = [_hashed(ref, digest_of) for ref in part]
             keys = [fingerprint("facts", _VERSION, found.digest) for found in hashed]
             known = {key: AudioFacts.unpacked(row) for key, row in store.get(keys).items()}
@@ -107,8 +110,9 @@ def inspect_audio(refs: Sequence[AudioRef], store: Store) -> list[AudioFacts]:
             }
             known |= {key: future.result() for key, future in new.items()}
             store.put({key: known[key].packed() for key in new})
-            facts += [known.get(key, found) for key, found in zip(keys, hashed, strict=True)]
-    return facts
+            for at, key, found in zip(places, keys, hashed, strict=True):
+                facts[at] = known.get(key, found)
+    return [facts[at] for at in range(len(refs))]
 
 
 def inspect_speech(

@@ -16,7 +16,7 @@ from robustbench_spk.core.records import AudioRef
 from robustbench_spk.core.store import Store
 from robustbench_spk.dsp.audio import read
 from robustbench_spk.dsp.copies import first_copies, sketch
-from robustbench_spk.dsp.decoding import UnusableAudio
+from robustbench_spk.dsp.decoding import UnusableAudio, decode
 from robustbench_spk.dsp.inspection import inspect_speech
 
 # On the 16-bit grid, so that lossless formats give it back exactly.
@@ -94,6 +94,33 @@ def test_segments_are_exact_in_any_container(tmp_path, kind, codec):
     whole = read(AudioRef(path))
     assert whole.std() == pytest.approx(SPEECH.std(), rel=0.25)
     assert np.array_equal(read(AudioRef(path, 1.25, 2)), whole[20_000:32_000])
+
+
+@pytest.mark.parametrize(("kind", "codec"), [("MP3", None), ("ipod", "aac"), ("webm", "libopus")])
+def test_a_segment_does_not_depend_on_those_read_before_it(tmp_path, kind, codec):
+    path = encoded(tmp_path / "x", kind, codec)
+    whole, rate = decode(AudioRef(path))
+    edges = np.sort(np.random.default_rng(0).uniform(0, 3.3, (40, 2)), axis=1).tolist()
+    for start, end in [*sorted(edges), *edges, (0.5, 1), (0.7, None), (0.8, 2)]:
+        expected = whole[round(start * rate) : end and round(end * rate)]
+        assert np.array_equal(decode(AudioRef(path, start, end))[0].ravel(), expected.ravel())
+
+
+def test_a_segment_comes_from_the_file_as_it_is_now(tmp_path):
+    path = encoded(tmp_path / "x", "MP3")
+    read(AudioRef(path, 0, 2))
+    soundfile.write(path, np.zeros(2 * RATE), RATE, format="MP3")
+    assert not read(AudioRef(path, 1, 1.5)).any()
+
+
+def test_a_refused_segment_spoils_no_other(tmp_path):
+    path = encoded(tmp_path / "x", "MP3")
+    whole = read(AudioRef(path))
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    for _ in range(2):
+        assert np.array_equal(read(AudioRef(path, 0.5, 1)), whole[8000:16000])
+        with pytest.raises(UnusableAudio, match="cut short"):
+            read(AudioRef(path, 0.5, 2.5))
 
 
 def test_mu_law_shorten_sphere_is_refused_by_name(tmp_path):

@@ -10,7 +10,7 @@ import toys
 from robustbench_spk import evaluate
 from robustbench_spk.core.records import AudioRef
 from robustbench_spk.core.store import Store
-from robustbench_spk.dsp import audio, decoded
+from robustbench_spk.dsp import audio, decoded, ffmpeg, inspection
 from robustbench_spk.dsp.decoded import DECODED
 from robustbench_spk.dsp.inspection import inspect_audio, read_checked
 from robustbench_spk.perturb.noise_sources import stretch
@@ -46,6 +46,18 @@ def test_a_cold_run_decodes_each_file_once(tmp_path, decodes):
     noise = long_noise(tmp_path / "noise.wav", 8000)
     evaluate(data=data, model=toys.coarse, stress=f"noise:{noise}@5", cache=tmp_path / "cache")
     assert Counter(name for name, _ in decodes) == {"0.wav": 3, "1.wav": 3, "noise.wav": 1}
+
+
+def test_the_segments_of_an_mp3_take_one_pass_on_each_core(tmp_path, monkeypatch):
+    path, opened = long_noise(tmp_path / "talk.mp3"), []
+    open_container = ffmpeg.open_container
+    monkeypatch.setattr(ffmpeg, "open_container", lambda *a: opened.append(a) or open_container(*a))
+    monkeypatch.setattr(inspection, "cores", lambda: 2)
+    starts = np.random.default_rng(0).permutation(18).tolist()
+    refs = [AudioRef(path, start, start + 1 + start / 10) for start in starts]
+    facts = inspect_audio(refs, Store(tmp_path / "cache"))
+    assert 1 <= len(opened) <= 2
+    assert [found.seconds for found in facts] == pytest.approx([1 + s / 10 for s in starts])
 
 
 def test_what_finds_no_room_is_decoded_again(tmp_path, decodes, monkeypatch):
