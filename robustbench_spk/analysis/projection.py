@@ -8,6 +8,7 @@ from robustbench_spk.core.records import Floats, Indices
 _SPEAKERS, _CLIPS_EACH = 12, 6
 _NEIGHBOURS = 10
 _MOST_COMPARED = 2000
+_ROWS_AT_ONCE = 256  # The whole matrix of distances, with its ranks, would take 250 MB.
 
 
 def _directions(vectors: Floats, origin: Floats) -> Floats:
@@ -63,8 +64,12 @@ def separability(clean: Floats, noisy: Floats, speaker: Indices) -> tuple[Floats
     both = np.vstack([clean, noisy])
     directions = _directions(both, both.mean(axis=0)).astype(np.float32)
     speakers, is_noisy = np.tile(speaker, 2), np.arange(len(both)) >= len(clean)
-    similarity = np.where(speakers[:, None] == speakers, -np.inf, directions @ directions.T)
     count = int(np.clip(2 * (len(speaker) - np.bincount(speaker).max()), 1, _NEIGHBOURS))
-    nearest = np.argpartition(-similarity, count - 1, axis=1)[:, :count]
+    nearest = np.empty((len(both), count), dtype=int)
+    for start in range(0, len(both), _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        distance = -directions[rows] @ directions.T
+        distance[speakers[rows, None] == speakers] = np.inf
+        nearest[rows] = np.argpartition(distance, count - 1, axis=1)[:, :count]
     alike = (is_noisy[nearest] == is_noisy[:, None]).mean(axis=1)
     return alike.reshape(2, -1).mean(axis=0), speaker
