@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -80,18 +79,23 @@ class Speech:
     def __init__(self, samples: Samples) -> None:
         self.samples = samples
         self.drawn: tuple[object, tuple[Samples, Drawn]] | None = None
+        # Before Python 3.12, `cached_property` would let one worker at a time measure a clip.
+        self._in_band: Samples | None = None
+        self._active_power: float | None = None
 
-    @cached_property
+    @property
     def in_band(self) -> Samples:
         """The samples without any DC offset or rumble."""
-        return speech_band(self.samples)
-
-    @cached_property
-    def _active_power(self) -> float:
-        return active_power(self.in_band)
+        if self._in_band is None:
+            self._in_band = speech_band(self.samples)
+        return self._in_band
 
     def power(self, reference: SnrReference) -> float:
-        return self._active_power if reference == "active" else power(self.in_band)
+        if reference == "clip":
+            return power(self.in_band)
+        if self._active_power is None:
+            self._active_power = active_power(self.in_band)
+        return self._active_power
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """What every registered kind of stress must do."""
 
+import pickle
 import random
 from pathlib import Path
 
@@ -105,6 +106,17 @@ def test_a_stress_that_says_it_draws_nothing_does_not(kind, chains_of, skip_with
     assert len(versions) == 1 or not chain.deterministic
     # Another library's transforms do not say whether they draw, so they are taken to.
     assert len(versions) > 1 or chain.deterministic or kind.startswith("audiomentations")
+
+
+@pytest.mark.usefixtures("few_rooms")
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_stress_travels_to_a_cluster_without_its_study(kind, chains_of, skip_without_codec):
+    """The resources hold the study, and so its Dask client. Here they hold a lambda."""
+    skip_without_codec(kind)
+    chain, draw = chains_of(kind)[0], Draw(0, "clip", "test")
+    sent = pickle.loads(pickle.dumps(chain))
+    here, there = (one.apply(Audio.clean(SPEECH), draw)[0] for one in (chain, sent))
+    assert np.array_equal(here, there)
 
 
 @pytest.mark.parametrize("kind", ["noise:white@5", "reverb:room@0.4", "loss:bursts@20"])
