@@ -21,16 +21,33 @@ def _normalised(conv: nn.Conv2d) -> nn.Sequential:
     return nn.Sequential(OrderedDict(conv=conv, norm=nn.BatchNorm2d(conv.out_channels)))
 
 
-def _square(inputs: int, outputs: int, size: int, stride: int) -> nn.Sequential:
-    return _normalised(nn.Conv2d(inputs, outputs, size, stride, size // 2, bias=False))
+def _square(inputs: int, outputs: int, stride: int) -> nn.Sequential:
+    return _normalised(nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False))
+
+
+class _StridedProjection(nn.Conv2d):
+    """A 1x1 convolution that takes its stride by slicing.
+
+    With a stride of its own and under 16 channels, oneDNN writes out of bounds: the weights get
+    wrong gradients, or the process dies.
+    """
+
+    def __init__(self, inputs: int, outputs: int, stride: int) -> None:
+        super().__init__(inputs, outputs, 1, stride, bias=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        rows, columns = self.stride
+        return nn.functional.conv2d(x[:, :, ::rows, ::columns], self.weight, self.bias)
 
 
 class Residual(nn.Module):
     def __init__(self, inputs: int, outputs: int, stride: int) -> None:
         super().__init__()
-        self.first = _square(inputs, outputs, 3, stride)
-        self.second = _square(outputs, outputs, 3, 1)
-        self.shortcut = _square(inputs, outputs, 1, stride) if stride > 1 else nn.Identity()
+        self.first = _square(inputs, outputs, stride)
+        self.second = _square(outputs, outputs, 1)
+        self.shortcut: nn.Module = nn.Identity()
+        if stride > 1:
+            self.shortcut = _normalised(_StridedProjection(inputs, outputs, stride))
         nn.init.constant_(self.second.get_parameter("norm.weight"), 0.2)
 
     def forward(self, x: Tensor) -> Tensor:
@@ -50,7 +67,7 @@ def _tdnn(features: int, width: int) -> tuple[nn.Sequential, int]:
 
 
 def _resnet(features: int, width: int, stem_stride: int) -> tuple[nn.Sequential, int]:
-    layers: list[nn.Module] = [_square(1, width, 3, stem_stride), nn.ReLU(inplace=True)]
+    layers: list[nn.Module] = [_square(1, width, stem_stride), nn.ReLU(inplace=True)]
     channels = width
     for stage, blocks in enumerate(_RESNET_BLOCKS):
         for block in range(blocks):

@@ -7,6 +7,7 @@ import toys
 from safetensors.torch import load_file
 
 from robustbench_spk import UserError, evaluate, train
+from robustbench_spk.core.devices import torch_threads
 from robustbench_spk.frontends.architecture import Architecture
 from robustbench_spk.frontends.networks import Extractor
 from robustbench_spk.training import loop, objective
@@ -34,6 +35,24 @@ def test_training_learns_and_keeps_the_best_checkpoint(
         pytest.approx(best, abs=0.01),
     )
     assert evaluate(data=corpus, model=tmp_path / "mine").metrics.eer_pct[0] < 20
+
+
+@pytest.mark.parametrize("kind", ["tdnn", "resnet"])
+@pytest.mark.parametrize("width", [2, 4, 12, 16])
+def test_gradients_equal_those_in_double_precision(kind, width):
+    """float32 goes through oneDNN's kernels, which depend on the processor. float64 does not."""
+    layers = Extractor(Architecture(kind=kind, width=width, bands=24, stem_stride=1)).frames
+    shape = (16, 24, 1, 48) if kind == "tdnn" else (16, 1, 48, 24)
+    images = torch.randn(shape).to(memory_format=torch.channels_last)
+    weights = torch.randn(layers(images).shape)
+
+    def gradients(dtype):
+        loss = (layers.to(dtype)(images.to(dtype)) * weights).sum()
+        return torch.autograd.grad(loss, [p for p in layers.parameters() if p.ndim > 1])
+
+    with torch_threads(2):
+        for single, double in zip(gradients(torch.float32), gradients(torch.float64), strict=True):
+            assert (single - double).norm() < 0.05 * double.norm()
 
 
 @pytest.mark.parametrize("kind", ["tdnn", "resnet"])
