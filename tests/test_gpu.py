@@ -16,7 +16,7 @@ from robustbench_spk.backends.cosine import Cosine
 from robustbench_spk.core.devices import resolve_device
 from robustbench_spk.evaluation.attacked_trials import Networks
 from robustbench_spk.frontends.base import Batch, Runtime
-from robustbench_spk.frontends.guarded import Guarded, difference
+from robustbench_spk.frontends.guarded import TOLERANCE, Guarded, difference
 from robustbench_spk.models.specs import build_model
 from robustbench_spk.training.loop import Trainer
 
@@ -88,7 +88,7 @@ def test_embeddings_equal_those_of_the_cpu(name, tmp_path):
 def test_an_embedding_does_not_depend_on_its_batch(name, precision):
     loaded = Guarded(build_model(name).frontend, Runtime(CARD, precision))
     alone = [loaded(Batch(clip[None]))[0] for clip in CLIPS]
-    assert max(map(difference, alone, loaded(Batch(CLIPS)))) < 1e-4
+    assert max(map(difference, alone, loaded(Batch(CLIPS)))) < TOLERANCE[precision]
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -15,7 +15,7 @@ T = TypeVar("T")
 _SECONDS_BETWEEN_LINES = 20
 # A run has several steps, so one of five minutes can take it past ten.
 _LONG_SECONDS = 300
-_LEAST_SECONDS_MEASURED, _MOST_WARM_UP_SECONDS = 5, 60
+_LEAST_SECONDS_MEASURED = 5
 
 
 def cores() -> int:
@@ -37,14 +37,18 @@ def track(
     share: Callable[[T], float] | None = None,
     at_once: int = 1,
     advice: str = "",
+    most_warm_up: float = 60,
 ) -> Iterator[T]:
     """Yield the items under a bar with the time left; in a log, write a line now and then.
 
     Work that will take long says so after its first seconds, followed by `advice`. `share` gives
     an item's part of the work, if they differ, and `at_once` items are worked on side by side.
+    The first of them also import, compile and load, so they count towards the pace only if they
+    take over `most_warm_up` seconds.
     """
     shares = share or (lambda item: 1 / max(1, total))
-    return _announced_if_long(_shown(items, label, total), label, shares, at_once, advice)
+    shown = _shown(items, label, total)
+    return _announced_if_long(shown, label, shares, at_once, advice, most_warm_up)
 
 
 def _shown(items: Iterable[T], label: str, total: int) -> Iterator[T]:
@@ -65,15 +69,19 @@ def _shown(items: Iterable[T], label: str, total: int) -> Iterator[T]:
 
 
 def _announced_if_long(
-    items: Iterable[T], label: str, share: Callable[[T], float], at_once: int, advice: str
+    items: Iterable[T],
+    label: str,
+    share: Callable[[T], float],
+    at_once: int,
+    advice: str,
+    most_warm_up: float,
 ) -> Iterator[T]:
     started, left, measured, announced = time.monotonic(), 1.0, 0.0, False
     for count, item in enumerate(items, 1):
         yield item
         left, measured = left - share(item), measured + share(item)
         spent = time.monotonic() - started
-        if count == at_once and spent < _MOST_WARM_UP_SECONDS:
-            # The first round also imports, compiles and loads, so it says little about the pace.
+        if count == at_once and spent < most_warm_up:
             started, measured = started + spent, 0.0
         # In the middle of a round, the time spent includes work that is not counted yet.
         if announced or count % at_once or spent < _LEAST_SECONDS_MEASURED or not measured:

@@ -1,5 +1,6 @@
 """The grid: every system of a study under every condition, as the tables of a run folder."""
 
+import math
 from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from itertools import groupby, product
@@ -49,8 +50,10 @@ def run_grid(evaluator: Evaluator, keys: Keys, folder: Path) -> tuple[Frames, di
     points: dict[str, OperatingPoint] = {}
     cells = _scored_cells(evaluator, draws, keys, found, folder, points)
     # The pace is measured cell by cell, so that a slow back end shows early, even in one system.
+    # The first cell never counts, since it waits for the fits that the others reuse.
+    n_cells = len(plan.systems) * len(plan.audio_conditions)
     with closing(cells):
-        for _ in track(cells, "Scoring", len(plan.systems) * len(plan.audio_conditions)):
+        for _ in track(cells, "Scoring", n_cells, most_warm_up=math.inf):
             pass
     run_info.add_descriptions(evaluator, draws, found)
     if study.listen:

@@ -65,3 +65,16 @@ def test_a_slow_back_end_is_announced_within_its_first_system(clock, monkeypatch
     evaluate(data=corpus, model=toys.coarse, stress="noise:white@40,35,30,25,20,15,10,5,0")
     lines = [line for line in capsys.readouterr().err.splitlines() if "left" not in line]
     assert lines[:3] == ["scored", "scored", "Scoring will take about 7 minutes at this pace."]
+
+
+def test_one_slow_fit_is_not_taken_for_the_pace(clock, monkeypatch, corpus, tmp_path, capsys):
+    fit = Cosine.fit
+
+    def slowly(*given):
+        clock.now += 100
+        return fit(*given)
+
+    monkeypatch.setattr(Cosine, "fit", slowly)
+    evaluate(data=corpus, model=toys.coarse, stress="noise:white@40,30,20,10,0", cache=tmp_path)
+    assert clock.now == 100
+    assert "will take" not in capsys.readouterr().err
