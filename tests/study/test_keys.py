@@ -9,6 +9,7 @@ import soundfile
 import toys
 
 from robustbench_spk import Study, UserError, evaluate
+from robustbench_spk.study.resolve import make_plan
 
 # Any figure is in one of these tables, or is computed from them.
 TABLES = ("metrics", "operating_points", "groups", "mismatch", "identification", "scenarios")
@@ -168,12 +169,12 @@ def test_a_changed_fitting_half_is_another_study(corpus, training, tmp_path):
     settings |= {"stress": f"noise:{folder}@5", "draws": 1, "pair_clips": 10}
     first = evaluate(**settings, out=tmp_path / "run").table("perturbations")
     unheard = min({path.name for path in folder.iterdir()} - set(first.source))
+    heard = make_plan(Study(**settings)).conditions[1].test.recordings
     for take in range(50):  # Until the new recording falls into the fitting half too.
         soundfile.write(folder / unheard, toys.voice(300, take), toys.RATE)
-        if evaluate(**settings).table("perturbations").equals(first):
+        if make_plan(Study(**settings)).conditions[1].test.recordings == heard:
             break
-    else:
-        pytest.fail("every change reached the test's half")
+    assert evaluate(**settings).table("perturbations").equals(first)
     with pytest.raises(UserError, match="another study"):
         evaluate(**settings, out=tmp_path / "run")
 
