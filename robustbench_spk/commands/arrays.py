@@ -39,9 +39,7 @@ def _mono(samples: ArrayLike, rate: int) -> Samples:
 def degrade(
     samples: ArrayLike, rate: int, spec: str, seed: int, clip_id: str | None, **settings: Any
 ) -> tuple[Samples, list[Drawn]]:
-    # One worker, since a data loader may call this, and should not find processes started.
-    study = Study(data="", stress=spec, seed=seed, workers=1, **settings)
-    given = _mono(samples, rate)
+    given, study = _mono(samples, rate), Study(data="", stress=spec, seed=seed, **settings)
     if np.ptp(given) == 0:
         raise UserError("`samples` is silent, so no level can refer to it.")
     conditions = StudyStress(study, Store.at(study.cache)).conditions

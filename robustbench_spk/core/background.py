@@ -1,8 +1,9 @@
 """Work that runs on other cores while the main thread goes on."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from types import TracebackType
 from typing import TypeVar
 
@@ -42,3 +43,24 @@ def run_now(work: Callable[[], T]) -> Future[T]:
     future: Future[T] = Future()
     future.set_result(work())
     return future
+
+
+@contextmanager
+def meanwhile(steps: Iterable[object]) -> Iterator[None]:
+    """Take the steps on another thread for as long as the block lasts, and drop the rest.
+
+    An error only ends them. So they must be work that is done again if it turns out to be needed.
+    """
+    block_ended = threading.Event()
+
+    def take_steps() -> None:
+        for _ in steps:
+            if block_ended.is_set():
+                return
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(take_steps)
+        try:
+            yield
+        finally:
+            block_ended.set()

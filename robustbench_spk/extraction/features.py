@@ -7,7 +7,6 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from robustbench_spk.core.background import Background, run_now
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.progress import notice, track
 from robustbench_spk.core.store import Store
@@ -89,25 +88,16 @@ class Features:
         return WorkList.of(by_index, len(self._frontends), present)
 
     def worker_for(self, work: WorkList) -> Worker:
-        """Loads the models that have work, so that a broken one stops the run at its start."""
+        """Loads the models that have work, so that a broken one stops the run at once."""
         self._worker.degradations = work.degradations
-        # Loading is mostly importing, on one core, and simulating rooms leaves this process idle.
-        overlap = self._machine.workers != 1 and all(f.thread_safe for f in self._frontends)
-        with Background(1) as background:
-            loading = (background.start if overlap else run_now)(lambda: self._load_models(work))
-            for degradation in work.degradations_in_use():
-                degradation.chain.prepare()
-                if loading.done() and loading.exception():
-                    break
-            loading.result()
-        return self._worker
-
-    def _load_models(self, work: WorkList) -> None:
         # The machine that sends work to a cluster need not have the workers' device.
         here = Worker([], self._frontends, Runtime()) if self._machine.scheduler else self._worker
         for model, index in self._index.items():
             if model and model.frontend.listens and work.has_work_for(index):
                 self._check_once(model, index, here)
+        for degradation in work.degradations_in_use():
+            degradation.chain.prepare()
+        return self._worker
 
     def _check_once(self, model: Model, index: int, worker: Worker) -> None:
         if index in self._checked:

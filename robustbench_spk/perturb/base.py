@@ -1,7 +1,7 @@
 """What every kind of stress provides, and what it may use."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Literal, TypeVar
 
@@ -132,8 +132,6 @@ class Resources:
     seed: int = 0
     """The study's seed, which chooses the bank of simulated rooms."""
     skip_unusable: bool = False
-    workers: int = 1
-    """The cores that `prepare` may use."""
 
 
 class Stress(ABC):
@@ -175,6 +173,10 @@ class Stress(ABC):
 
     def check(self, level: Level) -> None:  # noqa: B027
         """Refuse, while planning, a level that lies within the axis but cannot be applied."""
+
+    def fill_cache(self, level: Level) -> Iterable[object]:
+        """Short steps that make `prepare` quick. Another thread takes as many as time allows."""
+        return ()
 
     def prepare(self, level: Level) -> None:  # noqa: B027
         """Do once whatever all clips share. Not called when every result is cached."""

@@ -1,5 +1,6 @@
 """A distant microphone in a room, with or without a noise source in it."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +25,7 @@ _FARTHEST_M = 5
 _HALL = rooms.RoomProfile(
     length_m=(7, 9), width_m=(4.5, 6), height_m=(2.7, 3.3), distance_m=(_FARTHEST_M,) * 2, rooms=16
 )
-_HALL_RT60_S = 0.5
+_RT60S = np.full(_HALL.rooms, 0.5)
 _NOISE_BELOW_TALKER_DB = 10
 
 
@@ -46,20 +47,22 @@ class Distance(Stress):
             self.note, self.additive = self.noise.note, True
             self.from_folder = self.noise.from_folder
             self.sources, self.includes = self.noise.sources, frozenset([self.noise.identity])
-        self._store, self._workers = resources.store, resources.workers
-        self._layouts = rooms.layouts_for(_HALL, resources)
+        self._store, self._layouts = resources.store, rooms.layouts_for(_HALL, resources)
         self._banks: dict[Level, list[list[rooms.Response]]] = {}
 
     @property
     def draw_key(self) -> str:
         return fingerprint(self.noise and self.noise.draw_key)
 
+    def _moved(self, level: Level) -> list[rooms.Layout]:
+        return list(map(_with_talker_at, self._layouts, rooms.spread(level, _HALL.rooms)))
+
+    def fill_cache(self, level: Level) -> Iterable[object]:
+        return rooms.cached(self._moved(level), _RT60S, self._store)
+
     def prepare(self, level: Level) -> None:
         if level not in self._banks:
-            distances = rooms.spread(level, _HALL.rooms)
-            moved = list(map(_with_talker_at, self._layouts, distances))
-            rt60s = np.full(_HALL.rooms, _HALL_RT60_S)
-            self._banks[level] = rooms.responses(moved, rt60s, self._store, self._workers)
+            self._banks[level] = rooms.responses(self._moved(level), _RT60S, self._store)
 
     def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
         talker, source = self._banks[level][rng.integers(_HALL.rooms)]

@@ -1,5 +1,7 @@
 """A recording played through a loudspeaker and recorded again."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from robustbench_spk.core.records import Samples
@@ -21,7 +23,7 @@ from robustbench_spk.perturb.reverb import convolved
 _OFFICE = rooms.RoomProfile(
     length_m=(3, 5), width_m=(3, 4), height_m=(2.4, 3), distance_m=(0.2, 0.5), rooms=16
 )
-_OFFICE_RT60_S = 0.3
+_RT60S = np.full(_OFFICE.rooms, 0.3)
 _DRIVE = 2.0
 _LOUDSPEAKERS = {
     "phone": ((200, -36), (700, -4), (1200, 0), (3500, 5), (6000, -2), (8000, -12)),
@@ -37,15 +39,16 @@ class Replay(Stress):
 
     def __init__(self, kind: str, resources: Resources) -> None:
         self.identity, self._curve = kind.lower(), pick("replay", kind, _LOUDSPEAKERS)
-        self.version = rooms.version(resources)
+        self.version, self._store = rooms.version(resources), resources.store
         self._layouts = rooms.layouts_for(_OFFICE, resources)
-        self._store, self._workers = resources.store, resources.workers
         self._bank: list[list[rooms.Response]] = []
+
+    def fill_cache(self, level: Level) -> Iterable[object]:
+        return rooms.cached(self._layouts, _RT60S, self._store)
 
     def prepare(self, level: Level) -> None:
         if not self._bank:
-            rt60s = np.full(_OFFICE.rooms, _OFFICE_RT60_S)
-            self._bank = rooms.responses(self._layouts, rt60s, self._store, self._workers)
+            self._bank = rooms.responses(self._layouts, _RT60S, self._store)
 
     def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
         samples, passes = audio.samples, round(level.draw(rng))

@@ -1,5 +1,6 @@
 """Reverberation that keeps the clip's alignment, length and power."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
 
@@ -27,18 +28,20 @@ class SimulatedRooms(Stress):
     def __init__(self, profile: rooms.RoomProfile, resources: Resources) -> None:
         self.identity = fingerprint(profile.content())
         self.axis = Axis("RT60", "s", tuple(sorted(profile.ladder_s)), limits=(0.15, 4))
-        self.version = rooms.version(resources)
-        self._store, self._workers = resources.store, resources.workers
+        self.version, self._store = rooms.version(resources), resources.store
         self._layouts = [
             replace(layout, sources=layout.sources[:1])
             for layout in rooms.layouts_for(profile, resources)
         ]
         self._banks: dict[Level, list[list[rooms.Response]]] = {}
 
+    def fill_cache(self, level: Level) -> Iterable[object]:
+        return rooms.cached(self._layouts, rooms.spread(level, len(self._layouts)), self._store)
+
     def prepare(self, level: Level) -> None:
         if level not in self._banks:
             rt60s = rooms.spread(level, len(self._layouts))
-            self._banks[level] = rooms.responses(self._layouts, rt60s, self._store, self._workers)
+            self._banks[level] = rooms.responses(self._layouts, rt60s, self._store)
 
     def apply(self, audio: Audio, level: Level, rng: np.random.Generator) -> tuple[Samples, Drawn]:
         (room,) = self._banks[level][rng.integers(len(self._layouts))]

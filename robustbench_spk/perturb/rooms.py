@@ -25,10 +25,7 @@ _WALL_GAP_M = 0.4
 _SCATTERING = 0.3
 _SOUND_M_PER_S = 343.0
 _FILTER_DELAY = 40  # Half of pyroomacoustics' fractional delay filter.
-_SIMULATOR = threading.Lock()  # Its random generator is global, so only processes run side by side.
-# A process takes as long to start as some ten rooms take to simulate.
-_ROOMS_PER_PROCESS, _MOST_PROCESSES = 8, 8
-_IDLE_SECONDS = 5  # Long enough for the next level of a sweep to find the processes running.
+_SIMULATOR = threading.Lock()  # Its random generator is global.
 
 _Metres = Annotated[float, Field(ge=2, le=50)]
 _Distance = Annotated[float, Field(ge=0.05, le=30)]
@@ -123,42 +120,28 @@ def _size_text(layout: Layout) -> str:
     return "x".join(f"{side:.1f}" for side in layout.size) + " m"
 
 
-def _packed(layout: Layout, wanted_s: float) -> bytes:
-    """A tuned room's responses, as the cache holds them."""
-    seed = int(fingerprint(layout.size.tolist())[:7], 16)
-    buffer = io.BytesIO()
-    np.savez(buffer, *tuned(layout, wanted_s, seed))
-    return buffer.getvalue()
-
-
-def _simulated(rooms: list[tuple[Layout, float]], workers: int) -> Iterator[bytes]:
-    """`_packed` of each room, in order. Each has its own seed, so the processes change nothing."""
-    # Unlike the standard library's processes, joblib's do not run the user's script again.
-    from joblib import Parallel, delayed
-
-    processes = max(1, min(workers, _MOST_PROCESSES, len(rooms) // _ROOMS_PER_PROCESS))
-    parallel = Parallel(processes, return_as="generator", idle_worker_timeout=_IDLE_SECONDS)
-    return parallel(delayed(_packed)(*room) for room in rooms)
-
-
-def responses(
-    layouts: list[Layout], rt60s: Floats, store: Store, workers: int
-) -> list[list[Response]]:
-    """For each layout, the response from each source. Every room is simulated once and cached."""
+def cached(layouts: list[Layout], rt60s: Floats, store: Store) -> Iterator[bytes]:
+    """Each room's responses, as the cache holds them. A missing one is simulated in its turn."""
     places = [[part.tolist() for part in (it.size, it.microphone, *it.sources)] for it in layouts]
     keys = [fingerprint("room", _VERSION, *pair) for pair in zip(places, rt60s, strict=True)]
     stored = store.get(keys)
-    wanted = zip(keys, layouts, rt60s, strict=True)
-    if missing := {key: (layout, rt60_s) for key, layout, rt60_s in wanted if key not in stored}:
-        simulated = _simulated(list(missing.values()), workers)
-        finished = track(simulated, "Simulating rooms", len(missing))
-        for key, value in zip(missing, finished, strict=True):
-            stored[key] = value
-            store.put({key: value})
+    for key, layout, wanted_s in zip(keys, layouts, rt60s, strict=True):
+        if key not in stored:
+            buffer = io.BytesIO()
+            seed = int(fingerprint(layout.size.tolist())[:7], 16)
+            np.savez(buffer, *tuned(layout, wanted_s, seed))
+            stored[key] = buffer.getvalue()
+            store.put({key: stored[key]})
+        yield stored[key]
+
+
+def responses(layouts: list[Layout], rt60s: Floats, store: Store) -> list[list[Response]]:
+    """For each layout, the response from each source. Every room is simulated once and cached."""
+    values = track(cached(layouts, rt60s, store), "Simulating rooms", len(layouts))
     bank = []
-    for index, (layout, key) in enumerate(zip(layouts, keys, strict=True)):
+    for index, (layout, value) in enumerate(zip(layouts, values, strict=True)):
         room = []
-        arrays = np.load(io.BytesIO(stored[key])).values()
+        arrays = np.load(io.BytesIO(value)).values()
         for source, samples in zip(layout.sources, arrays, strict=True):
             metres = float(np.linalg.norm(source - layout.microphone))
             delay = round(metres / _SOUND_M_PER_S * SAMPLE_RATE) + _FILTER_DELAY

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cache
 from typing import cast
 
+from robustbench_spk.core.background import meanwhile
 from robustbench_spk.core.errors import UserError, suggest
 from robustbench_spk.core.records import Corpus, Trials
 from robustbench_spk.core.store import Store
@@ -53,9 +54,11 @@ def make_plan(study: Study) -> Plan:
             )
     closed_set = _is_closed_set(study, models)
 
-    data, listed = datasets.evaluation_set(
-        study.data, study.trials, study.enrol, store, study.skip_unusable, study.channel
-    )
+    # Rooms can be simulated on only one core at a time, so they share the audio check's time.
+    with meanwhile(stress.fill_cache() if study.workers != 1 else ()):
+        data, listed = datasets.evaluation_set(
+            study.data, study.trials, study.enrol, store, study.skip_unusable, study.channel
+        )
     if study.half:
         data, listed = halved(study.half, data, listed)
     identification: dict[str, Protocol] = {}

@@ -1,12 +1,11 @@
 """A study's stress, set up alike for every command: for the test, and for fitting."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from robustbench_spk.core.errors import UserError, some
 from robustbench_spk.core.parts import Training
-from robustbench_spk.core.progress import cores
 from robustbench_spk.core.store import Store
 from robustbench_spk.data.dataset import Dataset
 from robustbench_spk.experiment.conditions import Condition, build_conditions, conditions_of
@@ -44,7 +43,6 @@ class StudyStress:
             snr_reference=self.expanded.snr_reference,
             seed=study.seed,
             skip_unusable=study.skip_unusable,
-            workers=study.workers or cores(),
         )
         self._for_fitting = ChainBuilder(
             replace(resources, role="fit", speaker_of=speaker_of), every_spec
@@ -77,6 +75,12 @@ class StudyStress:
         usable = [condition.test.after_attack for condition in conditions]
         chains = {chain.name: chain for chain in usable if chain.steps}
         return [chains[name] for name in sorted(chains)]
+
+    def fill_cache(self) -> Iterator[object]:
+        """`Stress.fill_cache` for each step of each condition."""
+        for condition in self.conditions:
+            for step in condition.test.steps:
+                yield from step.stress.fill_cache(step.level)
 
     def conditions_of(self, spec: str) -> list[Condition]:
         """Further conditions, outside the study's own."""

@@ -6,7 +6,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
@@ -15,12 +15,10 @@ import soundfile
 import toys
 
 from robustbench_spk import UserError, dry_run, evaluate, load_run
-from robustbench_spk.core.background import Background
 from robustbench_spk.core.files import bundled
 from robustbench_spk.core.store import Store
 from robustbench_spk.extraction import features, work_list
 from robustbench_spk.frontends.guarded import Guarded
-from robustbench_spk.perturb.reverb import SimulatedRooms
 
 STRESS = "noise:pink@20,5"
 
@@ -186,23 +184,6 @@ def test_dask_with_a_worker_killed_mid_run(settings, reference, monkeypatch):
         monkeypatch.setattr(features.Features, "_keep", keep_and_kill)
         assert_same(evaluate(**settings, scheduler=cluster.scheduler_address), reference)
         assert victims[killed[0]] not in client.run(os.getpid).values()
-
-
-def test_a_damaged_model_does_not_wait_for_all_the_rooms(settings, tmp_path, monkeypatch):
-    model = shutil.copytree(bundled("assets") / "models" / "tdnn-small", tmp_path / "model")
-    (model / "model.safetensors").write_bytes(b"damaged")
-    prepared, started = [], []
-    start = Background.start
-
-    def until_loading_ends(self, level):
-        wait(started)
-        prepared.append(level.low)
-
-    monkeypatch.setattr(Background, "start", lambda *a: started.append(start(*a)) or started[-1])
-    monkeypatch.setattr(SimulatedRooms, "prepare", until_loading_ends)
-    with pytest.raises(UserError, match="is damaged"):
-        evaluate(**settings | {"model": model, "stress": "reverb:room@0.3,0.6,0.9"}, workers=2)
-    assert prepared in ([], [0.3])
 
 
 def test_the_cache_command(warm, cli):

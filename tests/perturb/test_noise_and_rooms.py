@@ -1,7 +1,6 @@
 """SNR and RT60, measured on the files that `perturb` writes."""
 
 import shutil
-from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,6 @@ from scipy.stats import kurtosis
 from toys import RATE, voice
 
 from robustbench_spk.core.errors import UserError
-from robustbench_spk.core.store import Store
 from robustbench_spk.perturb import rooms
 
 SPEECH = np.r_[voice(1), np.zeros(12000), voice(2)].astype(np.float32)
@@ -171,23 +169,3 @@ def test_a_room_is_the_same_on_any_number_of_cores():
         pyroomacoustics.constants.set("num_threads", cores)
         responses += rooms.tuned(rooms.Layout(size, microphone, (talker,)), 0.3, seed=0)
     assert np.array_equal(*responses)
-
-
-def small_rooms(count, length_m=(3, 5)):
-    sizes = {"length_m": length_m, "width_m": length_m, "height_m": length_m}
-    profile = rooms.RoomProfile(**sizes, distance_m=(0.5, 1), rooms=count)
-    return [rooms.random_layout(profile, np.random.default_rng(seed)) for seed in range(count)]
-
-
-def test_rooms_are_the_same_from_several_processes(tmp_path, monkeypatch):
-    monkeypatch.setattr(rooms, "_ROOMS_PER_PROCESS", 1)
-    layouts, rt60s = small_rooms(4), np.linspace(0.2, 0.3, 4)
-    alone = rooms.responses(layouts, rt60s, Store(tmp_path / "one"), workers=1)
-    monkeypatch.setattr(rooms, "tuned", None)  # Only another process can simulate now.
-    rooms_of_two = rooms.responses(layouts, rt60s, Store(tmp_path / "two"), workers=2)
-    for one, other in zip(chain(*alone), chain(*rooms_of_two), strict=True):
-        assert one.name == other.name
-        assert np.array_equal(one.samples, other.samples)
-    # The refusal reaches the user as it would from this process.
-    with pytest.raises(UserError, match=r"cannot be given an RT60 of 0\.15 s"):
-        rooms.responses(small_rooms(2, (49, 50)), np.full(2, 0.15), Store(tmp_path), workers=2)

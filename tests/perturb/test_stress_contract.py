@@ -119,6 +119,16 @@ def test_a_stress_travels_to_a_cluster_without_its_study(kind, chains_of, skip_w
     assert np.array_equal(here, there)
 
 
+@pytest.mark.usefixtures("few_rooms")
+@pytest.mark.parametrize("spec", ["reverb:room@0.2..0.3", "replay:phone@1", "distance:quiet@1"])
+def test_after_filling_the_cache_no_room_is_left_to_simulate(spec, tmp_path, monkeypatch):
+    (chain,) = ChainBuilder(Resources(Store(tmp_path), lambda: None), [spec]).chains(spec)
+    (step,) = chain.steps
+    assert list(step.stress.fill_cache(step.level))
+    monkeypatch.setattr(rooms, "tuned", None)
+    chain.prepare()
+
+
 @pytest.mark.parametrize("kind", ["noise:white@5", "reverb:room@0.4", "loss:bursts@20"])
 def test_draws_depend_on_seed_clip_side_and_role(kind, degrade):
     changes = [{}, {"seed": 1}, {"clip": "other"}, {"side": "enrol"}, {"role": "fit"}]
