@@ -170,13 +170,20 @@ def check_audio_unchanged(ref: AudioRef, digest: str) -> None:
 
 def refuse_unusable(refs: Sequence[AudioRef], facts: Sequence[AudioFacts], remedy: str) -> None:
     lines = [
-        f"  {ref.path}: {found.problem}"
+        f"  {ref.path}{_times(ref)}: {found.problem}"
         for ref, found in zip(refs, facts, strict=True)
         if found.problem
     ]
     if lines:
         heading = f"{len(lines)} of {len(refs)} audio files cannot be used:"
         raise UserError("\n".join([heading, *lines, remedy]))
+
+
+def _times(ref: AudioRef) -> str:
+    """What tells a segment from the others of its file."""
+    if ref.end is None:
+        return f" from {ref.start:g} s" if ref.start else ""
+    return f" from {ref.start:g} to {ref.end:g} s"
 
 
 def _hashed(ref: AudioRef, digest_of: Callable[[Path], str]) -> AudioFacts:

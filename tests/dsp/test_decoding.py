@@ -17,7 +17,7 @@ from robustbench_spk.core.store import Store
 from robustbench_spk.dsp.audio import read
 from robustbench_spk.dsp.copies import first_copies, sketch
 from robustbench_spk.dsp.decoding import UnusableAudio, decode
-from robustbench_spk.dsp.inspection import inspect_speech
+from robustbench_spk.dsp.inspection import inspect_speech, refuse_unusable
 
 # On the 16-bit grid, so that lossless formats give it back exactly.
 SPEECH = (np.rint(voice(1, seconds=3) * 32768) / 32768).astype(np.float32)
@@ -58,6 +58,12 @@ def test_a_segment_before_the_cut_is_whole(tmp_path):
     assert np.array_equal(read(AudioRef(path, 0.5, 1)), SPEECH[8000:16000])
     with pytest.raises(UnusableAudio, match=r"promises 3\.00 s, and 1\.00 s is there"):
         read(AudioRef(path, 0.5, 1.2))
+
+
+def test_an_unusable_segment_is_named_by_its_times(tmp_path):
+    refs = [AudioRef(encoded(tmp_path / "x", "WAV"), start, start + 2) for start in (0, 2.5)]
+    with pytest.raises(UserError, match=r"1 of 2 .*\n.*x from 2\.5 to 4\.5 s: shorter"):
+        refuse_unusable(*inspect_speech(refs, Store(tmp_path)), "")
 
 
 def with_data_size(path, size, tail=b""):
