@@ -1,18 +1,13 @@
 """The command line: parse, call a command, print."""
 
-import gc
 import io
 import os
 import sys
 
 from robustbench_spk.core.errors import UserError
 
-# Python looks for cycles after every 700 new objects, and importing torch alone makes a million.
-_OBJECTS_BETWEEN_COLLECTIONS = 50_000
-
 
 def main() -> None:
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     from robustbench_spk.cli.app import app
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name need not fit the terminal's encoding.
