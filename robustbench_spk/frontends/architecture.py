@@ -1,15 +1,14 @@
 """The shape of an extractor that `train` can make."""
 
-from typing import Annotated, Literal
+from functools import partial
+from typing import Literal
 
-from pydantic import Field, model_validator
+from pydantic import model_validator
 
-from robustbench_spk.core.options import Option
+from robustbench_spk.core.option_fields import option
 from robustbench_spk.core.text import Settings
 
-
-def _option(text: str, metavar: str = "N") -> Option:
-    return Option(text, "Network", metavar)
+_network = partial(option, "Network")
 
 
 class Architecture(Settings):
@@ -22,29 +21,22 @@ class Architecture(Settings):
     """
 
     kind: Literal["tdnn", "resnet"]
-    width: Annotated[int, _option("The channels of the TDNN, or of the ResNet's first stage.")] = (
-        Field(ge=2, le=2048)
+    width: int = _network(
+        ..., "The channels of the TDNN, or of the ResNet's first stage.", ge=2, le=2048
     )
-    bands: Annotated[int, _option("The number of mel bands.")] = Field(default=64, ge=8, le=128)
-    top_hz: Annotated[float, _option("The upper edge of the highest band in Hz.", "HZ")] = Field(
-        default=8000, ge=2000, le=8000
+    bands: int = _network(64, "The number of mel bands.", ge=8, le=128)
+    top_hz: float = _network(
+        8000, "The upper edge of the highest band in Hz.", "HZ", ge=2000, le=8000
     )
-    cepstra: Annotated[int | None, _option("Use this many MFCCs in place of the mel bands.")] = (
-        Field(default=None, ge=4)
+    cepstra: int | None = _network(None, "Use this many MFCCs in place of the mel bands.", ge=4)
+    stem_stride: int = _network(2, "The stride of the ResNet's first layer.", ge=1, le=2)
+    dimension: int = _network(192, "The size of the embedding.", ge=2, le=2048)
+    remove: Literal["level", "power", "band-means"] = _network(
+        "level", "What to subtract from each clip's log energies.", "power|level|band-means"
     )
-    stem_stride: Annotated[int, _option("The stride of the ResNet's first layer.")] = Field(
-        default=2, ge=1, le=2
+    range_db: float | None = _network(
+        None, "Floor the energies this many dB under the clip's peak.", "DB", ge=20
     )
-    dimension: Annotated[int, _option("The size of the embedding.")] = Field(
-        default=192, ge=2, le=2048
-    )
-    remove: Annotated[
-        Literal["level", "power", "band-means"],
-        _option("What to subtract from each clip's log energies.", "power|level|band-means"),
-    ] = "level"
-    range_db: Annotated[
-        float | None, _option("Floor the energies this many dB under the clip's peak.", "DB")
-    ] = Field(default=None, ge=20)
 
     @model_validator(mode="after")
     def _cepstra_fit(self) -> "Architecture":

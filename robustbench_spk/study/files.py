@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from robustbench_spk.perturb.spec import rebased, terms
 from robustbench_spk.results.folder import MANIFEST, STUDY_FILE, RunFolder
 from robustbench_spk.results.migration import current_metric
 from robustbench_spk.study.spellings import tidied
-from robustbench_spk.study.study import Study, repeating_options
+from robustbench_spk.study.study import OF_MACHINE, REPEATING, Study
 
 STUDY_FORMAT = 3
 
@@ -32,6 +33,7 @@ StudySource = Study | str | os.PathLike[str] | None
 _REGISTRIES = {"model": MODELS, "enhance": ENHANCERS, "backend": BACKENDS, "denoise": DENOISERS}
 """The options whose specs may name a file, or code."""
 _WITH_SPECS = (*_REGISTRIES, "stress", "fit_stress")
+_PATHS = tuple(name for name, option in options_of(Study).items() if option.path)
 
 
 def _rebased(option: str, spec: str, folder: Path) -> str:
@@ -56,7 +58,7 @@ def make_study(
 
     Each of `moved` reads OLD=NEW, and replaces that beginning of the source's paths.
     """
-    given = tidied(settings, repeating_options())
+    given = tidied(settings, REPEATING)
     if source is None or isinstance(source, Study):
         base, where = source.given() if source else {}, "In the options"
     else:
@@ -90,13 +92,9 @@ def _stored(path: Path, given: Mapping[str, Any]) -> dict[str, Any]:
         return _from_file(path)
     run = RunFolder.open(folder)
     saved = folder / STUDY_FILE
-    settings = (
-        _from_file(saved) if saved.is_file() else tidied(run.info["study"], repeating_options())
-    )
+    settings = _from_file(saved) if saved.is_file() else tidied(run.info["study"], REPEATING)
     # A folder may come from anyone. It says nothing about this machine, and runs no code unasked.
-    for name, option in options_of(Study).items():
-        if option.key == "none" and name != "listen":
-            settings.pop(name, None)
+    settings = {name: value for name, value in settings.items() if name not in OF_MACHINE}
     for name, registry in _REGISTRIES.items():
         code = [spec for spec in settings.get(name, []) if Spec.of(str(spec), registry).runs_code]
         if code and name not in given:
@@ -109,7 +107,7 @@ def _stored(path: Path, given: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _from_file(path: Path) -> dict[str, Any]:
-    settings = tidied(read_yaml(path, "study file"), repeating_options())
+    settings = tidied(read_yaml(path, "study file"), REPEATING)
     if (written := settings.pop("format", "1")) not in map(str, range(1, STUDY_FORMAT + 1)):
         raise UserError(f"'{path}' is in a later study format. Upgrade robustbench-spk.")
     if int(written) < 3 and isinstance(settings.get("rank_by"), str):
@@ -132,23 +130,19 @@ def with_absolute_paths(settings: Mapping[str, Any], folder: Path) -> dict[str, 
             path = written
         return os.path.abspath(path)
 
-    changes: dict[str, Callable[[str], str]]
-    changes = {name: located for name, option in options_of(Study).items() if option.path}
+    changes: dict[str, Callable[[str], str]] = dict.fromkeys(_PATHS, located)
     changes |= {name: partial(_rebased, name, folder=folder) for name in _WITH_SPECS}
     return {n: _on_texts(v, changes[n]) if n in changes else v for n, v in settings.items()}
 
 
 def _with_moves(settings: dict[str, Any], moved: Sequence[str]) -> dict[str, Any]:
-    names = settings.keys() & {*_WITH_SPECS, *(n for n, o in options_of(Study).items() if o.path)}
+    names = settings.keys() & {*_WITH_SPECS, *_PATHS}
     for move in moved:
         old, equals, new = move.partition("=")
         if not (old and equals and new):
             raise UserError(f"--moved '{move}' must read OLD=NEW, with two folders.")
         old, new = old.rstrip("/\\"), os.path.abspath(Path(new).expanduser())
-        changed = {
-            name: _on_texts(settings[name], lambda text, a=old, b=new: text.replace(a, b))
-            for name in names
-        }
+        changed = {n: _on_texts(settings[n], methodcaller("replace", old, new)) for n in names}
         if changed == {name: settings[name] for name in names}:
             raise UserError(
                 f"No path of the study holds '{old}'. Its data is '{settings['data']}'."

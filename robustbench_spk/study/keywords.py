@@ -1,7 +1,8 @@
 """The keyword arguments of the Python functions, for editors and type checkers.
 
 Each option's help, default and limits are on its field in `Study`, or in the settings of `search`
-and `train`. A test holds the names here equal to those fields.
+and `train`. A test holds the names here equal to those fields. Which options of `run` the
+commands `search`, `ship` and `perturb` take is said here, for the command line too.
 """
 
 from __future__ import annotations

@@ -1,7 +1,7 @@
 """Save a study in its run folder so that it can be repeated, and say how a repetition differs."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,6 @@ import yaml
 from robustbench_spk.core.errors import some
 from robustbench_spk.core.files import write_text
 from robustbench_spk.core.fingerprints import fingerprint
-from robustbench_spk.core.options import options_of
 from robustbench_spk.data.inline import InlineManifest
 from robustbench_spk.data.manifest import manifest_text
 from robustbench_spk.perturb import profiles
@@ -21,7 +20,7 @@ from robustbench_spk.results.folder import STUDY_FILE, RunFolder
 from robustbench_spk.study.files import STUDY_FORMAT, with_absolute_paths
 from robustbench_spk.study.keys import Keys
 from robustbench_spk.study.plan import Plan
-from robustbench_spk.study.study import Study
+from robustbench_spk.study.study import OF_MACHINE, Study
 
 _DATA_SETS = {
     "audio": "the test clips",
@@ -39,8 +38,7 @@ def save_study(plan: Plan, folder: Path) -> None:
     """
     study, stress = plan.study, plan.stress.expanded
     described = study.described()
-    of_machine = {n for n, option in options_of(Study).items() if option.key == "none"} - {"listen"}
-    settings = {name: described[name] for name in study.given() if name not in of_machine}
+    settings = {name: described[name] for name in study.given() if name not in OF_MACHINE}
     settings |= {"side": stress.side, "snr_reference": stress.snr_reference}
     settings |= {
         "stress": list(stress.specs),
@@ -112,23 +110,20 @@ def _with_frames_saved(value: Any, written: Any, name: str, folder: Path) -> Any
 
 def differences_from(earlier: RunFolder, plan: Plan, keys: Keys) -> list[str]:
     """What differs in content between a run and the plan that repeats it."""
-    return list(_differences(earlier.info, plan, keys))
-
-
-def _differences(info: dict[str, Any], plan: Plan, keys: Keys) -> Iterator[str]:
-    yield from (
-        text for name, text in _DATA_SETS.items() if info["hashes"][name] != keys.hashes[name]
-    )
-    then = {name: record["fingerprint"] for name, record in info["models"].items()}
-    if models := _changed(then, {model.name: model.fingerprint for model in plan.models}):
-        yield f"the models {some(models)}"
-    then = {name: record["fingerprint"] for name, record in info["enhancers"].items()}
-    now = {name: loaded.enhancer.fingerprint for name, loaded in plan.enhancers.items()}
-    if enhancers := _changed(then, now):
-        yield f"the enhancers {some(enhancers)}"
-    then = {entry["condition"]: entry["key"] for entry in info["conditions"]}
-    if conditions := _changed(then, {c.name: keys.condition(c) for c in plan.all_conditions}):
-        yield f"the conditions {some(conditions)}"
+    info = earlier.info
+    found = [text for name, text in _DATA_SETS.items() if info["hashes"][name] != keys.hashes[name]]
+    then = {
+        kind: {name: record["fingerprint"] for name, record in info[kind].items()}
+        for kind in ("models", "enhancers")
+    }
+    then["conditions"] = {entry["condition"]: entry["key"] for entry in info["conditions"]}
+    now = {
+        "models": {model.name: model.fingerprint for model in plan.models},
+        "enhancers": {name: own.enhancer.fingerprint for name, own in plan.enhancers.items()},
+        "conditions": {c.name: keys.condition(c) for c in plan.all_conditions},
+    }
+    changed = {kind: _changed(then[kind], now[kind]) for kind in now}
+    return found + [f"the {kind} {some(names)}" for kind, names in changed.items() if names]
 
 
 def _changed(then: dict[str, str], now: dict[str, str]) -> list[str]:

@@ -1,26 +1,25 @@
 """The options of `search`. The help is made from this file, so it imports nothing slow."""
 
-from typing import Annotated, Any, Literal
+from functools import partial
+from typing import Any, Literal
 
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
-from robustbench_spk.core.options import Option, flag
+from robustbench_spk.core.option_fields import option
 from robustbench_spk.core.text import Settings
+from robustbench_spk.study.keywords import SearchKeywords
+from robustbench_spk.study.spellings import as_words
 from robustbench_spk.study.study import Study
 
-SEARCH = "Search"
+_search = partial(option, "Search")
 
 DEFAULT_KINDS = (
     *("reverb:room", "noise:pink", "noise:babble", "microphone:covered"),
     *("filter:lowpass", "clipping:hard", "codec:opus"),
 )
 
-_NOT_FOR_SEARCH = {
-    *("half", "attack_trials", "rank_by", "threshold_on", "group", "training_languages"),
-    *("identify", "split_by", "impostors", "scenario", "listen", "field"),
-}
-SHARED_WITH_SEARCH = tuple(name for name in Study.model_fields if name not in _NOT_FOR_SEARCH)
-"""The options of `run` that `search` takes too."""
+SHARED_WITH_SEARCH = (*SearchKeywords.__annotations__, "model_names")
+"""The settings that `search` takes, among them those that it shares with `run`."""
 
 _LITTLE_HARM = {"eer": 2.0, "miss": 5.0}
 
@@ -28,36 +27,26 @@ _LITTLE_HARM = {"eer": 2.0, "miss": 5.0}
 class SearchOptions(Settings):
     """The settings of a search: what it looks for, and how many conditions it may try."""
 
-    metric: Annotated[
-        Literal["eer", "miss"],
-        Option(
-            "The rate to search by: the EER, or the misses at the threshold for --far.",
-            SEARCH,
-            "eer|miss",
-        ),
-    ] = "eer"
-    budget: Annotated[int, Option("The most conditions to try for each system.", SEARCH, "N")] = (
-        Field(default=120, ge=7, le=10_000)
+    metric: Literal["eer", "miss"] = _search(
+        "eer",
+        "The rate to search by: the EER, or the misses at the threshold for --far.",
+        "eer|miss",
     )
-    little_harm: Annotated[
-        float | None,
-        Option(
-            "The most points that each step of a chain may add by itself. If not given, {eer:g} "
-            "of EER or {miss:g} of misses.".format(**_LITTLE_HARM),
-            SEARCH,
-            "POINTS",
-        ),
-    ] = Field(default=None, gt=0, lt=50)
-    between: Annotated[
-        tuple[str, ...],
-        Option(
-            "Name two systems, to find the conditions where they differ most.", SEARCH, "SYSTEM"
-        ),
-    ] = ()
-    optimiser: Annotated[
-        Literal["tpe", "random"],
-        Option("The sampler that chooses which chains to try.", SEARCH, "tpe|random"),
-    ] = "tpe"
+    budget: int = _search(120, "The most conditions to try for each system.", ge=7, le=10_000)
+    little_harm: float | None = _search(
+        None,
+        "The most points that each step of a chain may add by itself. If not given, {eer:g} "
+        "of EER or {miss:g} of misses.".format(**_LITTLE_HARM),
+        "POINTS",
+        gt=0,
+        lt=50,
+    )
+    between: tuple[str, ...] = _search(
+        (), "Name two systems, to find the conditions where they differ most.", "SYSTEM"
+    )
+    optimiser: Literal["tpe", "random"] = _search(
+        "tpe", "The sampler that chooses which chains to try.", "tpe|random"
+    )
 
     @field_validator("metric", "optimiser", mode="before")
     @classmethod
@@ -80,12 +69,7 @@ class SearchOptions(Settings):
 
     def words(self) -> list[str]:
         """The options that differ from their defaults, as on a command line."""
-        return [
-            word
-            for name, value in self.model_dump(exclude_defaults=True).items()
-            for item in (value if isinstance(value, tuple) else [value])
-            for word in (flag(name), str(item))
-        ]
+        return as_words(self.model_dump(exclude_defaults=True))
 
     def limit(self, study: Study) -> float:
         """The rate in % at which a system counts as broken."""

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.options import flag
 from robustbench_spk.data.inline import InlineManifest
 
 _SYNONYMS = {
@@ -34,6 +35,15 @@ def tidied(settings: Mapping[str, Any], repeating: Collection[str]) -> dict[str,
             value = [f"{spec},name={given}" for given, spec in value.items()]
         tidy[name] = _values(name, value) if name in repeating else _one(value)
     return tidy
+
+
+def as_words(settings: Mapping[str, Any]) -> list[str]:
+    """The settings as the words of a command line."""
+    words = []
+    for name, value in settings.items():
+        for item in value if isinstance(value, list | tuple) else [value]:
+            words += [flag(name)] if item is True else [flag(name), str(item)]
+    return words
 
 
 def _one(value: Any) -> Any:

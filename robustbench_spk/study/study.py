@@ -6,15 +6,18 @@ The command line's help is made from this file, so it imports nothing that is sl
 import os
 import shlex
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, cast
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from robustbench_spk.core.errors import UserError
-from robustbench_spk.core.options import Option, flag, options_of
+from robustbench_spk.core.option_fields import option
+from robustbench_spk.core.options import Option, flag, options_of, repeats
 from robustbench_spk.core.text import Settings, problems
 from robustbench_spk.data.inline import InlineManifest
-from robustbench_spk.study.spellings import tidied
+from robustbench_spk.study.keywords import PerturbKeywords
+from robustbench_spk.study.spellings import as_words, tidied
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -42,18 +45,11 @@ else:
     Rates = tuple[Annotated[float, Field(gt=0, lt=100)], ...]
     Sizes = tuple[Annotated[int, Field(ge=1, le=1000)], ...]
 
-DATA, STRESS, SYSTEMS, FITTING, ANALYSIS, RUNNING = (
-    "Data",
-    "Stress",
-    "Systems",
-    "Fitting",
-    "Analysis",
-    "Running",
+DATA, STRESS, FITTING, ANALYSIS, RUNNING = "Data", "Stress", "Fitting", "Analysis", "Running"
+_data, _stress, _systems, _fitting, _analysis, _running = (
+    partial(option, panel) for panel in (DATA, STRESS, "Systems", FITTING, ANALYSIS, RUNNING)
 )
-
-
-def _file(text: str, panel: str, metavar: str = "FILE", needs: str | None = None) -> Option:
-    return Option(text, panel, metavar, key="content", path=True, needs=needs)
+_file = partial(option, key="content", path=True)
 
 
 class Study(Settings):
@@ -68,185 +64,128 @@ class Study(Settings):
     'robustbench-spk run --data demo:test --model tdnn-small --stress noise:white@20,10 --out DIR'
     """
 
-    data: Annotated[DataSource, _file("The test speech: a manifest or a corpus.", DATA, "PATH")]
-    trials: Annotated[
-        PathText | None, _file("A trial list. Without one, trials are made.", DATA)
-    ] = None
-    enrol: Annotated[
-        PathText | None, _file("An enrolment map: a name, then its clips.", DATA, needs="trials")
-    ] = None
-    max_trials: Annotated[int, Option("Most trials to make.", DATA, "N", key="content")] = Field(
-        default=100_000, ge=10, le=50_000_000
+    # With no value assigned, so that a type checker sees that it is required.
+    data: Annotated[
+        DataSource,
+        Option("The test speech: a manifest or a corpus.", DATA, "PATH", "content", path=True),
+    ]
+    trials: PathText | None = _file(
+        DATA, None, "A trial list. Without one, trials are made.", "FILE"
     )
-    max_clips: Annotated[
-        int | None,
-        Option(
-            "An even sample of so many clips of --data, --dev and --field.", DATA, "N", "content"
-        ),
-    ] = Field(default=None, ge=10)
-    minutes: Annotated[
-        float | None,
-        Option("Take the largest such sample that fits this time.", DATA, "N", "content"),
-    ] = Field(default=None, gt=0, allow_inf_nan=False)
-    enrol_clips: Annotated[
-        Sizes,
-        Option("Clips in each enrolment of made trials. Several are compared.", DATA, "N,..."),
-    ] = (1,)
-    half: Annotated[
-        Literal["search", "held-out"] | None,
-        Option("Only these speakers, as `search` splits them.", DATA, "search|held-out", "content"),
-    ] = None
-    channel: Annotated[
-        str | None,
-        Option("The channel to read where files have several.", DATA, "N|mix", "content"),
-    ] = None
-    skip_unusable: Annotated[bool, Option("Leave out unusable audio.", DATA, key="content")] = False
+    enrol: PathText | None = _file(
+        DATA, None, "An enrolment map: a name, then its clips.", "FILE", needs="trials"
+    )
+    max_trials: int = _data(100_000, "Most trials to make.", "N", "content", ge=10, le=50_000_000)
+    max_clips: int | None = _data(
+        None, "An even sample of so many clips of --data, --dev and --field.", "N", "content", ge=10
+    )
+    minutes: float | None = _data(
+        None, "Take the largest such sample that fits this time.", "N", "content", gt=0
+    )
+    enrol_clips: Sizes = _data(
+        (1,), "Clips in each enrolment of made trials. Several are compared.", "N,..."
+    )
+    half: Literal["search", "held-out"] | None = _data(
+        None, "Only these speakers, as `search` splits them.", "search|held-out", "content"
+    )
+    channel: str | None = _data(
+        None, "The channel to read where files have several.", "N|mix", "content"
+    )
+    skip_unusable: bool = _data(False, "Leave out unusable audio.", None, "content")
 
-    model: Annotated[
-        Models, Option("A name, a folder or KIND:SOURCE.", SYSTEMS, "NAME", "content")
-    ] = ()
+    model: Models = _systems((), "A name, a folder or KIND:SOURCE.", "NAME", "content")
     model_names: Texts = ()
     """The keys of `model`, where that was given as a dict."""
-    enhance: Annotated[
-        Enhancers,
-        Option("A speech enhancer to try before the models.", SYSTEMS, "SPEC", "content"),
-    ] = ()
-    backend: Annotated[
-        Stages, Option("A back end from `list`, or python:FILE:NAME.", SYSTEMS, "NAME", "content")
-    ] = ()
-    norm: Annotated[Texts, Option("A score normalisation.", SYSTEMS, "NAME", "content")] = ()
-    denoise: Annotated[
-        Stages,
-        Option(
-            "An embedding stage: NAME, NAME:REGIME or python:FILE:NAME.", SYSTEMS, "NAME", "content"
-        ),
-    ] = ()
-
-    stress: Annotated[
-        Specs,
-        Option("FAMILY:KIND@LEVELS, chained by +, or a suite.", STRESS, "SPEC", "content"),
-    ] = ()
-    side: Annotated[
-        Literal["test", "both"] | None,
-        Option(
-            "Test one deployment only: degrade the test clips, or the enrolments too.",
-            STRESS,
-            "test|both",
-        ),
-    ] = None
-    snr_reference: Annotated[
-        Literal["active", "clip"] | None,
-        Option("The SNR's speech level, if not the active one.", STRESS, "active|clip", "content"),
-    ] = None
-    babble: Annotated[DataSource, _file("Talkers for babble.", STRESS, "PATH")] = "demo:train"
-    field: Annotated[
-        DataSource | None,
-        _file("Real recordings from your deployment, with or without speakers.", STRESS, "PATH"),
-    ] = None
-    repeats: Annotated[
-        int, Option("Draws of the stress to pool, on the same trials.", STRESS, "N")
-    ] = Field(default=1, ge=1, le=100)
-    attack_trials: Annotated[
-        int, Option("Most trials to attack, half of each kind.", STRESS, "N", "content")
-    ] = Field(default=200, ge=20, le=100_000)
-    seed: Annotated[int, Option("Seeds every draw, and the trials that are made.", STRESS, "N")] = 0
-
-    train: Annotated[DataSources, _file("Other speakers to fit on.", FITTING, "PATH")] = ()
-    train_where: Annotated[
-        Texts,
-        Option("Keep rows with COLUMN=VALUE.", FITTING, "FILTER", "content", needs="train"),
-    ] = ()
-    fit_stress: Annotated[
-        Texts,
-        Option(
-            "The stress that `multi` and `unseen` stages are fitted on, if not the test's.",
-            FITTING,
-            "SPEC",
-            "content",
-            needs="train",
-        ),
-    ] = ()
-    draws: Annotated[int, Option("Degraded versions of each training clip.", FITTING, "N")] = Field(
-        default=4, ge=1, le=100
+    enhance: Enhancers = _systems(
+        (), "A speech enhancer to try before the models.", "SPEC", "content"
     )
-    pair_clips: Annotated[int, Option("Most training clips to degrade.", FITTING, "N")] = Field(
-        default=2000, ge=2
+    backend: Stages = _systems(
+        (), "A back end from `list`, or python:FILE:NAME.", "NAME", "content"
     )
-    dev: Annotated[
-        DataSource | None, _file("Development speakers, who set thresholds.", FITTING, "PATH")
-    ] = None
-    dev_trials: Annotated[
-        PathText | None, _file("The trial list of --dev.", FITTING, needs="dev")
-    ] = None
-    dev_enrol: Annotated[
-        PathText | None, _file("The enrolment map of --dev.", FITTING, needs="dev_trials")
-    ] = None
-
-    far: Annotated[
-        Rates, Option("False-accept rates in % to set thresholds for.", ANALYSIS, "PCT,...")
-    ] = (1.0,)
-    threshold_on: Annotated[
-        str,
-        Option(
-            "What sets those thresholds: a condition, `all` pooled, the `worst`, or `field`.",
-            ANALYSIS,
-            "NAME",
-        ),
-    ] = "clean"
-    threshold: Annotated[
-        Texts,
-        Option("Your own threshold, in place of that of the first --far.", ANALYSIS, "[SYSTEM=]X"),
-    ] = ()
-    rank_by: Annotated[
-        str, Option("The metric of the leaderboard and the verdicts.", ANALYSIS, "METRIC")
-    ] = "eer_pct"
-    breaking_eer: Annotated[
-        float, Option("The EER in % at which a system breaks.", ANALYSIS, "PCT")
-    ] = Field(default=15, gt=0, lt=50)
-    breaking_miss: Annotated[
-        float, Option("The lock-out in % at which a system breaks.", ANALYSIS, "PCT")
-    ] = Field(default=25, gt=0, lt=100)
-    p_target: Annotated[float, Option("The target prior of the DCF.", ANALYSIS, "P")] = Field(
-        default=0.01, gt=0, lt=1
-    )
-    group: Annotated[Texts, Option("A column to break results down by.", ANALYSIS, "COLUMN")] = ()
-    training_languages: Annotated[
-        Texts, Option("The models' languages, for language:seen.", ANALYSIS, "CODE")
-    ] = ()
-    identify: Annotated[
-        str | None, Option("Add identification, split as 0.7 or 5-fold.", ANALYSIS, "SPLIT")
-    ] = None
-    split_by: Annotated[
-        Literal["session", "file"],
-        Option("What identification keeps on one side.", ANALYSIS, "session|file"),
-    ] = "session"
-    impostors: Annotated[
-        float, Option("The share of speakers never enrolled, for the open set.", ANALYSIS, "SHARE")
-    ] = Field(default=0.2, ge=0, lt=1)
-    scenario: Annotated[
-        Texts, Option("A changed enrolment, such as files@80,40.", ANALYSIS, "SPEC")
-    ] = ()
-    listen: Annotated[bool, Option("Put one clip's audio in the page.", ANALYSIS, key="none")] = (
-        False
+    norm: Texts = _systems((), "A score normalisation.", "NAME", "content")
+    denoise: Stages = _systems(
+        (), "An embedding stage: NAME, NAME:REGIME or python:FILE:NAME.", "NAME", "content"
     )
 
-    precision: Annotated[
-        Literal["float32", "bf16"],
-        Option("The number format of the networks.", RUNNING, "float32|bf16"),
-    ] = "float32"
-    device: Annotated[
-        str, Option("The device: auto, cpu, cuda[:N] or mps.", RUNNING, "NAME", "none")
-    ] = "auto"
-    workers: Annotated[int | None, Option("Cores to use, if not all.", RUNNING, "N", "none")] = (
-        Field(default=None, ge=1, le=1024)
+    stress: Specs = _stress((), "FAMILY:KIND@LEVELS, chained by +, or a suite.", "SPEC", "content")
+    side: Literal["test", "both"] | None = _stress(
+        None,
+        "Test one deployment only: degrade the test clips, or the enrolments too.",
+        "test|both",
     )
-    scheduler: Annotated[Any, Option("A Dask scheduler.", RUNNING, "ADDRESS", "none")] = None
-    cache: Annotated[PathText | None, Option("The cache folder.", RUNNING, "DIR", "none", True)] = (
-        None
+    snr_reference: Literal["active", "clip"] | None = _stress(
+        None, "The SNR's speech level, if not the active one.", "active|clip", "content"
     )
-    out: Annotated[PathText | None, Option("The folder to write.", None, "DIR", "none", True)] = (
-        None
+    babble: DataSource = _file(STRESS, "demo:train", "Talkers for babble.", "PATH")
+    field: DataSource | None = _file(
+        STRESS, None, "Real recordings from your deployment, with or without speakers.", "PATH"
     )
+    repeats: int = _stress(1, "Draws of the stress to pool, on the same trials.", ge=1, le=100)
+    attack_trials: int = _stress(
+        200, "Most trials to attack, half of each kind.", "N", "content", ge=20, le=100_000
+    )
+    seed: int = _stress(0, "Seeds every draw, and the trials that are made.")
+
+    train: DataSources = _file(FITTING, (), "Other speakers to fit on.", "PATH")
+    train_where: Texts = _fitting(
+        (), "Keep rows with COLUMN=VALUE.", "FILTER", "content", needs="train"
+    )
+    fit_stress: Texts = _fitting(
+        (),
+        "The stress that `multi` and `unseen` stages are fitted on, if not the test's.",
+        "SPEC",
+        "content",
+        needs="train",
+    )
+    draws: int = _fitting(4, "Degraded versions of each training clip.", ge=1, le=100)
+    pair_clips: int = _fitting(2000, "Most training clips to degrade.", ge=2)
+    dev: DataSource | None = _file(
+        FITTING, None, "Development speakers, who set thresholds.", "PATH"
+    )
+    dev_trials: PathText | None = _file(
+        FITTING, None, "The trial list of --dev.", "FILE", needs="dev"
+    )
+    dev_enrol: PathText | None = _file(
+        FITTING, None, "The enrolment map of --dev.", "FILE", needs="dev_trials"
+    )
+
+    far: Rates = _analysis((1.0,), "False-accept rates in % to set thresholds for.", "PCT,...")
+    threshold_on: str = _analysis(
+        "clean",
+        "What sets those thresholds: a condition, `all` pooled, the `worst`, or `field`.",
+        "NAME",
+    )
+    threshold: Texts = _analysis(
+        (), "Your own threshold, in place of that of the first --far.", "[SYSTEM=]X"
+    )
+    rank_by: str = _analysis("eer_pct", "The metric of the leaderboard and the verdicts.", "METRIC")
+    breaking_eer: float = _analysis(
+        15, "The EER in % at which a system breaks.", "PCT", gt=0, lt=50
+    )
+    breaking_miss: float = _analysis(
+        25, "The lock-out in % at which a system breaks.", "PCT", gt=0, lt=100
+    )
+    p_target: float = _analysis(0.01, "The target prior of the DCF.", "P", gt=0, lt=1)
+    group: Texts = _analysis((), "A column to break results down by.", "COLUMN")
+    training_languages: Texts = _analysis((), "The models' languages, for language:seen.", "CODE")
+    identify: str | None = _analysis(None, "Add identification, split as 0.7 or 5-fold.", "SPLIT")
+    split_by: Literal["session", "file"] = _analysis(
+        "session", "What identification keeps on one side.", "session|file"
+    )
+    impostors: float = _analysis(
+        0.2, "The share of speakers never enrolled, for the open set.", "SHARE", ge=0, lt=1
+    )
+    scenario: Texts = _analysis((), "A changed enrolment, such as files@80,40.", "SPEC")
+    listen: bool = _analysis(False, "Put one clip's audio in the page.", None, "none")
+
+    precision: Literal["float32", "bf16"] = _running(
+        "float32", "The number format of the networks.", "float32|bf16"
+    )
+    device: str = _running("auto", "The device: auto, cpu, cuda[:N] or mps.", "NAME", "none")
+    workers: int | None = _running(None, "Cores to use, if not all.", "N", "none", ge=1, le=1024)
+    scheduler: Any = _running(None, "A Dask scheduler.", "ADDRESS", "none")
+    cache: PathText | None = _running(None, "The cache folder.", "DIR", "none", path=True)
+    out: PathText | None = option(None, None, "The folder to write.", "DIR", "none", path=True)
 
     if not TYPE_CHECKING:  # A type checker should see the fields as the arguments.
 
@@ -259,7 +198,7 @@ class Study(Settings):
     @model_validator(mode="before")
     @classmethod
     def _as_people_write_it(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
-        return tidied(settings, repeating_options())
+        return tidied(settings, REPEATING)
 
     @field_validator(
         "half", "side", "snr_reference", "precision", "device", "split_by", mode="before"
@@ -270,9 +209,9 @@ class Study(Settings):
 
     @model_validator(mode="after")
     def _every_option_has_effect(self) -> "Study":
-        for name, option in options_of(type(self)).items():
-            if option.needs and getattr(self, name) and not getattr(self, option.needs):
-                raise ValueError(f"{flag(name)} has no effect without {flag(option.needs)}")
+        for name, declared in options_of(type(self)).items():
+            if declared.needs and getattr(self, name) and not getattr(self, declared.needs):
+                raise ValueError(f"{flag(name)} has no effect without {flag(declared.needs)}")
         if self.minutes and self.max_clips:
             raise ValueError("--minutes chooses --max-clips, so give only one of them")
         if max(self.enrol_sizes) > 1 and self.trials:
@@ -316,29 +255,23 @@ class Study(Settings):
 
     def command(self, verb: str = "run", further: Sequence[str] = ()) -> str:
         """The command line that gives these results, with any further words."""
-        settings, words = self.described(), ["robustbench-spk", verb, *further]
+        settings = self.described()
         if self.model_names:
             named = zip(settings["model"], self.model_names, strict=True)
             settings["model"] = [f"{spec},name={name}" for spec, name in named]
-        for name, option in options_of(type(self)).items():
-            if name in self.given() and (option.key != "none" or name == "listen"):
-                value = settings[name]
-                for item in value if isinstance(value, list) else [value]:
-                    words += [flag(name)] if item is True else [flag(name), str(item)]
-        return f"{shlex.join(words)} --out DIR"
+        shown = {name: settings[name] for name in self.given() if name not in _NOT_IN_COMMANDS}
+        return shlex.join(["robustbench-spk", verb, *further, *as_words(shown), "--out", "DIR"])
 
 
-def repeating_options() -> set[str]:
-    """The options that take several values."""
-    return {name for name, field in Study.model_fields.items() if isinstance(field.default, tuple)}
+REPEATING = {name for name, field in Study.model_fields.items() if repeats(field)}
+"""The options that take several values."""
 
+OF_MACHINE = {name for name, own in options_of(Study).items() if own.key == "none"} - {"listen"}
+"""The options that say where a study runs, and so are not saved with it."""
+_NOT_IN_COMMANDS = {*OF_MACHINE, "model_names"}
 
 SHARED_WITH_TRAINING = ("channel", "skip_unusable", "device", "workers", "cache")
 """The options that `train` takes too."""
 
-SHARED_WITH_PERTURB = (
-    *("trials", "enrol", "max_trials", "max_clips", "enrol_clips", "channel", "skip_unusable"),
-    *("stress", "side", "snr_reference", "babble", "repeats", "seed"),
-    *("dev", "dev_trials", "dev_enrol", "threshold_on", "workers", "cache", "out"),
-)
+SHARED_WITH_PERTURB = (*PerturbKeywords.__annotations__, "out")
 """The options that `perturb` takes too."""

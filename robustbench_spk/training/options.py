@@ -1,9 +1,8 @@
 """The options of `train` that are neither the network's nor the recipe's."""
 
 from pathlib import Path
-from typing import Annotated
 
-from robustbench_spk.core.options import Option
+from robustbench_spk.core.option_fields import option
 from robustbench_spk.core.text import Settings
 from robustbench_spk.data.inline import InlineManifest
 
@@ -11,16 +10,12 @@ from robustbench_spk.data.inline import InlineManifest
 class TrainingData(Settings):
     """What to train on, and where the model goes."""
 
-    data: Annotated[
-        tuple[str | InlineManifest, ...],
-        Option("The speech to train on: a manifest or a corpus.", "Data", "PATH"),
-    ]
-    where: Annotated[
-        tuple[str, ...], Option("Keep only clips with COLUMN=VALUE.", "Data", "FILTER")
-    ] = ()
-    dev: Annotated[
-        str | InlineManifest | None,
-        Option("Development speech. The checkpoint with its lowest EER is kept.", "Data", "PATH"),
-    ] = None
-    dev_trials: Annotated[str | None, Option("The trial list of --dev.", "Data", "FILE")] = None
-    out: Annotated[Path, Option("The model folder to write.", None, "DIR")]
+    data: tuple[str | InlineManifest, ...] = option(
+        "Data", ..., "The speech to train on: a manifest or a corpus.", "PATH"
+    )
+    where: tuple[str, ...] = option("Data", (), "Keep only clips with COLUMN=VALUE.", "FILTER")
+    dev: str | InlineManifest | None = option(
+        "Data", None, "Development speech. The checkpoint with its lowest EER is kept.", "PATH"
+    )
+    dev_trials: str | None = option("Data", None, "The trial list of --dev.", "FILE")
+    out: Path = option(None, ..., "The model folder to write.", "DIR")

@@ -1,10 +1,10 @@
 """The settings of the one training recipe."""
 
-from typing import Annotated
+from functools import partial
 
 from pydantic import Field
 
-from robustbench_spk.core.options import Option
+from robustbench_spk.core.option_fields import option
 from robustbench_spk.core.text import Settings
 from robustbench_spk.frontends.architecture import Architecture
 
@@ -33,9 +33,7 @@ AUGMENTATION = (
     "microphone:random@0..100+filter:lowpass@2500..7500",
 )
 
-
-def _option(text: str, metavar: str = "N") -> Option:
-    return Option(text, "Recipe", metavar)
+_recipe = partial(option, "Recipe")
 
 
 class Recipe(Settings):
@@ -46,36 +44,25 @@ class Recipe(Settings):
     """
 
     architecture: Architecture
-    crops: Annotated[int, _option("The total number of crops to train on.")] = Field(
-        default=400_000, ge=2
-    )
-    crop_seconds: Annotated[float, _option("The length of a crop in seconds.", "S")] = Field(
-        default=1.5, ge=0.3, le=20
-    )
+    crops: int = _recipe(400_000, "The total number of crops to train on.", ge=2)
+    crop_seconds: float = _recipe(1.5, "The length of a crop in seconds.", "S", ge=0.3, le=20)
     long_share: float = Field(default=0.06, ge=0, le=1)
-    batch: Annotated[int, _option("The number of crops in each step.")] = Field(default=64, ge=2)
-    learning_rate: Annotated[float, _option("The peak learning rate.", "RATE")] = Field(
-        default=0.004, gt=0
-    )
+    batch: int = _recipe(64, "The number of crops in each step.", ge=2)
+    learning_rate: float = _recipe(0.004, "The peak learning rate.", "RATE", gt=0)
     weight_decay: float = Field(default=0.1, ge=0)
-    margin: Annotated[float, _option("The additive margin of the softmax loss.", "M")] = Field(
-        default=0.2, ge=0, lt=1
-    )
+    margin: float = _recipe(0.2, "The additive margin of the softmax loss.", "M", ge=0, lt=1)
     scale: float = Field(default=30, gt=0)
-    speeds: Annotated[
-        tuple[float, ...],
-        Option(
-            "A speed to play clips at; each makes new speakers.",
-            "Recipe",
-            "FACTOR",
-            spelled="speed",
-        ),
-    ] = (1.0, 0.9, 1.1)
-    stress: Annotated[
-        tuple[str, ...], _option("A stress to augment with, or clean for none.", "SPEC")
-    ] = AUGMENTATION
+    speeds: tuple[float, ...] = _recipe(
+        (1.0, 0.9, 1.1),
+        "A speed to play clips at; each makes new speakers.",
+        "FACTOR",
+        spelled="speed",
+    )
+    stress: tuple[str, ...] = _recipe(
+        AUGMENTATION, "A stress to augment with, or clean for none.", "SPEC"
+    )
     stressed_share: float = Field(default=0.68, ge=0, le=1)
-    seed: Annotated[int, _option("The seed of the weights and the crops.")] = 0
+    seed: int = _recipe(0, "The seed of the weights and the crops.")
 
     @property
     def steps(self) -> int:

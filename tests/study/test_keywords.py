@@ -8,20 +8,19 @@ import robustbench_spk as rb
 from robustbench_spk.core.options import options_of
 from robustbench_spk.frontends.architecture import Architecture
 from robustbench_spk.study import keywords
-from robustbench_spk.study.search_options import SHARED_WITH_SEARCH, SearchOptions
-from robustbench_spk.study.ship_options import SHARED_WITH_SHIP, ShipOptions
-from robustbench_spk.study.study import SHARED_WITH_PERTURB, SHARED_WITH_TRAINING
+from robustbench_spk.study.search_options import SearchOptions
+from robustbench_spk.study.ship_options import ShipOptions
+from robustbench_spk.study.study import SHARED_WITH_TRAINING
 from robustbench_spk.training.options import TrainingData
 from robustbench_spk.training.recipe import Recipe
 
 RUN = options_of(rb.Study).keys()
 TRAIN = options_of(TrainingData) | options_of(Architecture) | options_of(Recipe)
-OPTIONS = {
-    "RunKeywords": set(RUN),
-    "SearchKeywords": RUN & SHARED_WITH_SEARCH | options_of(SearchOptions).keys(),
-    "ShipKeywords": RUN & SHARED_WITH_SHIP | options_of(ShipOptions).keys(),
-    "PerturbKeywords": set(SHARED_WITH_PERTURB) - {"out"},
-    "TrainKeywords": {*TRAIN, *SHARED_WITH_TRAINING},
+OPTIONS = {"RunKeywords": set(RUN), "TrainKeywords": {*TRAIN, *SHARED_WITH_TRAINING}}
+OWN_OPTIONS = {
+    "SearchKeywords": set(options_of(SearchOptions)),
+    "ShipKeywords": set(options_of(ShipOptions)),
+    "PerturbKeywords": set(),
 }
 
 
@@ -29,6 +28,11 @@ OPTIONS = {
 def test_the_keywords_are_the_options(name):
     differing = getattr(keywords, name).__annotations__.keys() ^ OPTIONS[name]
     assert not differing, f"In study/keywords.py, add {differing} to {name}, or remove them."
+
+
+@pytest.mark.parametrize("name", OWN_OPTIONS)
+def test_other_keywords_are_a_commands_own_options_and_some_of_runs(name):
+    assert getattr(keywords, name).__annotations__.keys() - RUN == OWN_OPTIONS[name]
 
 
 @pytest.mark.parametrize("name", rb.__all__)
