@@ -1,17 +1,28 @@
 """What a back end is."""
 
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from robustbench_spk.core.parts import Items, Stage, State
+from robustbench_spk.core.parts import Items, Stage, State, Training
 from robustbench_spk.core.records import Floats, Indices
 
 Scores = dict[str, Floats]
 """One value per trial under "score", and any further named scores."""
 
 _CELLS_AT_ONCE = 4_000_000
+
+
+class ChosenTraining(Stage):
+    """A stage whose setting `training`, or `NAME:VALUE`, says what it is fitted on."""
+
+    variant: ClassVar[str | None] = "training"
+    training: Literal["clean", "multi", "field"] = "clean"
+
+    @property
+    def trains_on(self) -> Training:
+        return self.training
 
 
 class Backend(Stage):

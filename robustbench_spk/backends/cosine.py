@@ -1,11 +1,9 @@
 """Cosine scoring. An enrolment of several clips is the mean of their unit vectors."""
 
-from typing import Literal
-
 import numpy as np
 
-from robustbench_spk.backends.base import Backend, Scores, paired_dots, unit
-from robustbench_spk.core.parts import Items, State, Training
+from robustbench_spk.backends.base import Backend, ChosenTraining, Scores, paired_dots, unit
+from robustbench_spk.core.parts import Items, State
 from robustbench_spk.core.records import Floats, Indices
 
 _ITEMS_AT_ONCE = 4096
@@ -26,13 +24,6 @@ class Cosine(Backend):
         return {"score": paired_dots(models, self.enrol(state, tests), enrol, test)}
 
 
-class CenteredCosine(Cosine):
-    variant = "training"
-    training: Literal["clean", "multi", "field"] = "clean"
-
-    @property
-    def trains_on(self) -> Training:
-        return self.training
-
+class CenteredCosine(ChosenTraining, Cosine):
     def fit(self, data: Items) -> State:
         return {"mean": data.stacked.mean(axis=0)}

@@ -10,10 +10,10 @@ import numpy as np
 from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 from scipy.special import ndtr
 
-from robustbench_spk.backends.base import Backend, score_matrix
+from robustbench_spk.backends.base import Backend, ChosenTraining, score_matrix
 from robustbench_spk.backends.cohort_choice import even_sample
 from robustbench_spk.core.errors import UserError
-from robustbench_spk.core.parts import Items, Stage, State, Training, codes
+from robustbench_spk.core.parts import Items, State, codes
 from robustbench_spk.core.records import Floats, Indices
 
 LEAST_COHORT = 5
@@ -61,7 +61,10 @@ class Cohort:
 
 @dataclass(frozen=True)
 class Scored:
-    """Raw scores, with all that went into them."""
+    """Raw scores, with all that went into them.
+
+    `kept` holds the models' scores against each cohort, where they are kept from call to call.
+    """
 
     scores: Floats
     models: Any
@@ -69,6 +72,14 @@ class Scored:
     tests: Items
     enrol: Indices
     test: Indices
+    kept: dict[object, Floats] | None = None
+
+    def against(self, cohort: Cohort, channel: str | None = None) -> Floats:
+        """The models' scores against the cohort's members, as `Cohort.as_tests` gives them."""
+        kept, key = {} if self.kept is None else self.kept, (id(cohort), channel)
+        if key not in kept:
+            kept[key] = cohort.as_tests(self.models, self.n_models, channel)
+        return kept[key]
 
 
 def _standardised(scores: Floats, cohort_scores: Floats, owner: Indices) -> Floats:
@@ -76,7 +87,7 @@ def _standardised(scores: Floats, cohort_scores: Floats, owner: Indices) -> Floa
     return (scores - cohort_scores.mean(axis=1)[owner]) / np.where(deviation, deviation, 1)[owner]
 
 
-class Norm(Stage):
+class Norm(ChosenTraining):
     """A score stage: it standardises scores by those against up to `cohort` training clips.
 
     They are clean, or with `training=multi` in equal parts clean and under each condition. With
@@ -85,13 +96,7 @@ class Norm(Stage):
 
     enrols_cohort: ClassVar[bool] = False
 
-    variant: ClassVar[str | None] = "training"
-    training: Literal["clean", "multi", "field"] = "clean"
     cohort: int = Field(300, ge=LEAST_COHORT)
-
-    @property
-    def trains_on(self) -> Training:
-        return self.training
 
     @model_serializer(mode="wrap")
     def _settings(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
@@ -120,7 +125,7 @@ class Norm(Stage):
 
 class ZNorm(Norm):
     def apply(self, raw: Scored, cohort: Cohort) -> Floats:
-        return _standardised(raw.scores, cohort.as_tests(raw.models, raw.n_models), raw.enrol)
+        return _standardised(raw.scores, raw.against(cohort), raw.enrol)
 
 
 class CdfNorm(ZNorm):
@@ -153,7 +158,7 @@ class SNorm(Norm):
         return cohort_scores
 
     def apply(self, raw: Scored, cohort: Cohort) -> Floats:
-        by_model = self._kept(cohort.as_tests(raw.models, raw.n_models))
+        by_model = self._kept(raw.against(cohort))
         by_test = self._kept(cohort.as_models(raw.tests))
         z = _standardised(raw.scores, by_model, raw.enrol)
         return (z + _standardised(raw.scores, by_test, raw.test)) / 2
@@ -190,6 +195,6 @@ class HNorm(Norm):
         channels, of_test = np.unique(raw.tests.channels, return_inverse=True)
         for index, channel in enumerate(channels):
             chosen = of_test[raw.test] == index
-            against = cohort.as_tests(raw.models, raw.n_models, str(channel))
+            against = raw.against(cohort, str(channel))
             normalised[chosen] = _standardised(raw.scores[chosen], against, raw.enrol[chosen])
         return normalised

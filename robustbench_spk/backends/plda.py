@@ -6,25 +6,20 @@ import numpy as np
 from pydantic import Field
 from scipy.linalg import eigh
 
-from robustbench_spk.backends.base import Backend, Scores, paired_dots, unit
+from robustbench_spk.backends.base import Backend, ChosenTraining, Scores, paired_dots, unit
 from robustbench_spk.core.covariance import shrunk_covariance
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.grouping import group_means
-from robustbench_spk.core.parts import Items, State, Training, codes
+from robustbench_spk.core.parts import Items, State, codes
 from robustbench_spk.core.records import Floats, Indices
 
 
-class Plda(Backend):
+class Plda(ChosenTraining, Backend):
     """A PLDA back end. LDA keeps at most `dimension`, and `shrinkage` is estimated unless given."""
 
-    variant = "training"
     training: Literal["clean", "multi"] = "clean"
     dimension: int = Field(150, ge=1)
     shrinkage: float | None = Field(None, gt=0, le=1)
-
-    @property
-    def trains_on(self) -> Training:
-        return self.training
 
     def fit(self, data: Items) -> State:
         speaker = np.repeat(codes(data.speakers), data.counts)

@@ -43,13 +43,6 @@ def read_scored_pairs(path: Path) -> PairList:
     return read_pairs(path, _SCORE)
 
 
-def read_scores(
-    path: Path, trials: PairList, clip_of: Callable[[str], object] | None = None
-) -> Floats:
-    """One score for each trial, in the trials' order. Names with equal `clip_of` are the same."""
-    return joined(path, read_scored_pairs(path), trials, clip_of)
-
-
 def _bare(name: str) -> str:
     """A name without its audio extension, which toolkits leave out or change."""
     stem, suffix = os.path.splitext(name := visible(name).replace("\\", "/"))
@@ -59,7 +52,7 @@ def _bare(name: str) -> str:
 def joined(
     path: Path, scored: PairList, trials: PairList, clip_of: Callable[[str], object] | None = None
 ) -> Floats:
-    """The scores that were read from `path`, in the trials' order."""
+    """The scores read from `path`, in the trials' order. Equal `clip_of` is one clip."""
     if not scored.named:
         scored = _named_after(path, scored, trials)
     if clip_of is None:

@@ -16,8 +16,8 @@ from robustbench_spk.enhancers.base import Enhancer, NoOutput
 from robustbench_spk.enhancers.delay import measured_delay, probes
 
 _VERSION = 1
-# Working in whole frames changes a clip's length by less than this.
 _MOST_GAIN = 4
+# Working in whole frames changes a clip's length by less than this.
 _FRAME_SLACK = SAMPLE_RATE // 8
 
 

@@ -3,13 +3,12 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from pydantic import Field
 
 from robustbench_spk.core.errors import existing
-from robustbench_spk.core.fingerprints import check_unchanged, file_fingerprint
+from robustbench_spk.core.fingerprints import check_unchanged
 from robustbench_spk.core.provenance import RUNTIMES
 from robustbench_spk.core.records import SAMPLE_RATE, Samples
 from robustbench_spk.dsp.audio import resample
@@ -89,9 +88,7 @@ class PythonSource(Sourced):
     thread_safe = False
 
     def _adapter(self) -> FrontEnd:
-        code, file = import_code(self.source), Path(self.source.rpartition(":")[0]).expanduser()
-        name = file_fingerprint(file) if file.is_file() else str(file)
-        return UserCode(code, name, self.interface)
+        return UserCode(*import_code(self.source), self.interface)
 
 
 class PythonObject(Own):

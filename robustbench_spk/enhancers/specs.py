@@ -3,7 +3,6 @@
 import inspect
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.specs import Source, Spec, display_name
@@ -31,7 +30,7 @@ def enhancer_name(source: Source, others: Sequence[Source]) -> str:
 def build_enhancer(source: Source) -> Enhancer:
     """The enhancer that a spec or a callable stands for."""
     if not isinstance(source, str):
-        return _from_code(source, {}, "In the enhancer")
+        return validated(PythonObject, {"code": source}, "In the enhancer")
     spec = Spec.of(source, ENHANCERS)
     kind, place = (spec.kind, spec.source) if spec.kind else (spec.source.lower(), "")
     if not place and kind not in ENHANCERS.entries() and Path(kind).suffix:
@@ -54,8 +53,4 @@ def build_enhancer(source: Source) -> Enhancer:
         )
     if is_enhancer:
         return validated(found, settings, where)
-    return _from_code(instantiated(found), settings, where)
-
-
-def _from_code(code: Any, settings: dict[str, str], where: str) -> Enhancer:
-    return validated(PythonObject, {**settings, "code": code}, where)
+    return validated(PythonObject, settings | {"code": instantiated(found)}, where)

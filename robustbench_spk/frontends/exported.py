@@ -7,16 +7,7 @@ from typing import Any
 
 from robustbench_spk.core.errors import UserError, explained
 from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
-from robustbench_spk.core.records import Floats
-from robustbench_spk.frontends.base import (
-    Batch,
-    Differentiable,
-    Extract,
-    FrontEnd,
-    Runtime,
-    check_length,
-    run_torch,
-)
+from robustbench_spk.frontends.base import Differentiable, Extract, FrontEnd, Runtime, check_length
 from robustbench_spk.frontends.interface import Interface
 
 _REMEDY = "Save it with torch.export.save as a .pt2 file"
@@ -36,27 +27,26 @@ class ExportedTorch(FrontEnd):
         self.fingerprint = fingerprint("torch", 1, self.files[self.path], *interface.identity)
 
     def load(self, runtime: Runtime) -> Extract:
-        interface, inputs_of = self.interface, self.interface.load()
-        module, shape = self._opened(runtime.device)
-
-        def extract(batch: Batch) -> Floats:
-            inputs = inputs_of(batch)
-            if len(shape) == inputs.ndim:
-                axis = interface.time_axis
-                check_length(shape[axis], inputs.shape[axis], interface.time_unit)
-            return run_torch(lambda values: interface.embedding(module(values)), inputs, runtime)
-
-        return extract
+        return self.interface.extractor(self._open(runtime.device), runtime)
 
     def differentiable(self, device: str) -> Differentiable:
-        return self.interface.differentiable(self._opened(device)[0], device)
+        return self.interface.differentiable(self._open(device), device)
 
-    def _opened(self, device: str) -> tuple[Callable[..., Any], list[Any]]:
+    def _open(self, device: str) -> Callable[..., Any]:
+        """The module on the device. It refuses an input of another length than a fixed one."""
         problem = f"'{self.path}' cannot be loaded as an exported torch model"
         with explained(problem, f"{_REMEDY}, with the torch that is installed here."):
-            return self._open(device)
+            module, shape = self._read(device)
 
-    def _open(self, device: str) -> tuple[Callable[..., Any], list[Any]]:
+        def checked(inputs: Any) -> Any:
+            if len(shape) == inputs.ndim:
+                axis = self.interface.time_axis
+                check_length(shape[axis], inputs.shape[axis], self.interface.time_unit)
+            return module(inputs)
+
+        return checked
+
+    def _read(self, device: str) -> tuple[Callable[..., Any], list[Any]]:
         """The module on the device, and the shape of its input if the file states one."""
         import torch
         from torch.export.passes import move_to_device_pass

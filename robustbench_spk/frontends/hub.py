@@ -2,11 +2,10 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from robustbench_spk.core.errors import UserError, existing, reason
-from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
 
 
 def checkpoint_folder(
@@ -75,12 +74,3 @@ def _failed(repository: str, error: Exception) -> UserError:
         f"Check the name and the network. Or run `hf download {repository}` on another machine "
         "and copy its Hugging Face cache (HF_HOME) here."
     )
-
-
-def checkpoint_files(folder: Path, patterns: Sequence[str]) -> dict[Path, str]:
-    """The files that match, in order, with their hashes."""
-    return file_fingerprints(sorted({file for glob in patterns for file in folder.glob(glob)}))
-
-
-def content_fingerprint(files: Mapping[Path, str]) -> str:
-    return fingerprint([(file.name, digest) for file, digest in files.items()])

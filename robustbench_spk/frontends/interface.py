@@ -8,7 +8,7 @@ import numpy as np
 
 from robustbench_spk.core.errors import UserError, some
 from robustbench_spk.core.records import SAMPLE_RATE
-from robustbench_spk.frontends.base import Batch, Differentiable
+from robustbench_spk.frontends.base import Batch, Differentiable, Extract, Runtime, run_torch
 from robustbench_spk.frontends.model_features import ModelFeatures
 
 if TYPE_CHECKING:
@@ -65,6 +65,13 @@ class Interface:
 
         features = self._features()
         return lambda batch: features(torch.from_numpy(batch.at_rate(self.rate)))
+
+    def extractor(self, module: Callable[..., Any], runtime: Runtime) -> Extract:
+        """A function from a batch to the embeddings of a torch module on the runtime's device."""
+        inputs_of = self.load()
+        return lambda batch: run_torch(
+            lambda inputs: self.embedding(module(inputs)), inputs_of(batch), runtime
+        )
 
     def differentiable(self, module: Callable[..., Any], device: str) -> Differentiable:
         """A function from waveforms to the module's embeddings that autograd can follow."""

@@ -1,14 +1,15 @@
 """Checkpoints run through SpeechBrain and through transformers."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 from robustbench_spk.core.devices import forbid_tf32
 from robustbench_spk.core.errors import UserError, explained
-from robustbench_spk.core.fingerprints import fingerprint
+from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
 from robustbench_spk.core.libraries import require
 from robustbench_spk.core.records import SAMPLE_RATE, Floats
 from robustbench_spk.core.scratch import scratch_folder
@@ -21,7 +22,7 @@ from robustbench_spk.frontends.base import (
     Runtime,
     run_torch,
 )
-from robustbench_spk.frontends.hub import checkpoint_files, checkpoint_folder, content_fingerprint
+from robustbench_spk.frontends.hub import checkpoint_folder
 from robustbench_spk.frontends.interface import Interface
 
 
@@ -52,15 +53,23 @@ def _loads_recorded() -> Iterator[set[int]]:
         DEFAULT_TRANSFER_HOOKS[torch.nn.Module] = transfer
 
 
-def _never_loaded(network: Any, loaded: set[int]) -> list[str]:
-    tensors = network.state_dict(keep_vars=True)
-    return [key for key, tensor in tensors.items() if id(tensor) not in loaded]
-
-
-class SpeechBrain(FrontEnd):
-    """A SpeechBrain `EncoderClassifier`. Loading it runs whatever `hyperparams.yaml` names."""
+class Checkpoint(FrontEnd):
+    """A checkpoint in a folder, which a toolkit runs."""
 
     thread_safe = False
+    folder: Path
+
+    def _key_on(self, patterns: Sequence[str], toolkit: str, own_version: int) -> None:
+        """Take the fingerprint from the files that match, and from the toolkit's version."""
+        files = {file for pattern in patterns for file in self.folder.glob(pattern)}
+        self.files = file_fingerprints(sorted(files))
+        content = fingerprint([(file.name, digest) for file, digest in self.files.items()])
+        self.fingerprint = fingerprint(toolkit, own_version, version(toolkit), content)
+
+
+class SpeechBrain(Checkpoint):
+    """A SpeechBrain `EncoderClassifier`. Loading it runs whatever `hyperparams.yaml` names."""
+
     has_gradient = True
     libraries = ("speechbrain", "torch", "torchaudio")
     _FILES = ("*.yaml", "*.ckpt", "*.txt", "*.py")
@@ -74,17 +83,11 @@ class SpeechBrain(FrontEnd):
         if not (self.folder / "hyperparams.yaml").is_file():
             raise UserError(f"'{source}' has no hyperparams.yaml, so it is no SpeechBrain model.")
         # The YAML may name checkpoints in subfolders, and under other endings.
-        self.files = checkpoint_files(self.folder, (*self._FILES, *self._LOCAL_WEIGHTS))
-        content = content_fingerprint(self.files)
-        self.fingerprint = fingerprint("speechbrain", 2, version("speechbrain"), content)
+        self._key_on((*self._FILES, *self._LOCAL_WEIGHTS), "speechbrain", 2)
 
     def load(self, runtime: Runtime) -> Extract:
-        import torch
-
         model, rate = self._classifier(runtime.device)
-        return lambda batch: run_torch(
-            model.encode_batch, torch.from_numpy(batch.at_rate(rate)), runtime
-        )
+        return Interface(rate).extractor(model.encode_batch, runtime)
 
     def differentiable(self, device: str) -> Differentiable:
         model, rate = self._classifier(device)
@@ -109,7 +112,8 @@ class SpeechBrain(FrontEnd):
                 run_opts={"device": device},
                 local_strategy=LocalStrategy.COPY,
             )
-        if absent := _never_loaded(model.mods.embedding_model, loaded):
+        tensors = model.mods.embedding_model.state_dict(keep_vars=True)
+        if absent := [key for key, tensor in tensors.items() if id(tensor) not in loaded]:
             raise UserError(
                 f"The checkpoints in '{self.folder}' lack {len(absent)} of the weights that its "
                 f"hyperparams.yaml describes, such as '{absent[0]}'. SpeechBrain would leave those "
@@ -124,10 +128,9 @@ class SpeechBrain(FrontEnd):
         return model, int(getattr(model.hparams, "sample_rate", SAMPLE_RATE))
 
 
-class Transformers(FrontEnd):
+class Transformers(Checkpoint):
     """A transformers model: its x-vector head, or else the mean and deviation of its last layer."""
 
-    thread_safe = False
     has_bf16 = True
     libraries = ("transformers", "torch", "torchaudio")
     _FILES = ("*.json", "*.safetensors", "pytorch_model.bin")
@@ -141,9 +144,7 @@ class Transformers(FrontEnd):
         except ValueError as error:
             raise UserError(f"The config.json of '{source}' is damaged: {error}") from error
         self.architecture = (config.get("architectures") or [config.get("model_type", "")])[0]
-        self.files = checkpoint_files(self.folder, self._FILES)
-        content = content_fingerprint(self.files)
-        self.fingerprint = fingerprint("transformers", 1, version("transformers"), content)
+        self._key_on(self._FILES, "transformers", 1)
 
     def load(self, runtime: Runtime) -> Extract:
         import torch

@@ -16,16 +16,9 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 
 from robustbench_spk.core.errors import UserError, existing, explained, reason
-from robustbench_spk.core.fingerprints import fingerprint
+from robustbench_spk.core.fingerprints import file_fingerprint, fingerprint
 from robustbench_spk.core.records import Floats
-from robustbench_spk.frontends.base import (
-    Batch,
-    Differentiable,
-    Extract,
-    FrontEnd,
-    Runtime,
-    run_torch,
-)
+from robustbench_spk.frontends.base import Batch, Differentiable, Extract, FrontEnd, Runtime
 from robustbench_spk.frontends.guarded import probe_response
 from robustbench_spk.frontends.interface import Interface
 
@@ -89,13 +82,11 @@ class UserCode(FrontEnd):
     thread_safe = False
 
     def __init__(
-        self, code: Callable[..., Any], name: str, interface: Interface | int, version: str = ""
+        self, code: Callable[..., Any], name: str, interface: Interface, version: str = ""
     ) -> None:
-        """Wrap the code under a name. `interface` may be just the sample rate."""
         import torch
 
-        self.code, self.label = code, f"'{name}'"
-        self.interface = Interface(interface) if isinstance(interface, int) else interface
+        self.code, self.interface, self.label = code, interface, f"'{name}'"
         self.has_bf16 = self.has_gradient = isinstance(code, torch.nn.Module)
         self._gets_rate = not self.has_bf16 and len(required_arguments(code)) == 2
         self.hint = self.interface.hint if self.has_bf16 else _PAIR_HINT * self._gets_rate
@@ -115,12 +106,9 @@ class UserCode(FrontEnd):
     def load(self, runtime: Runtime) -> Extract:
         import torch
 
-        interface, inputs_of = self.interface, self.interface.load()
         if isinstance(self.code, torch.nn.Module):
-            module = working_copy(self.code, runtime.device)
-            return lambda batch: run_torch(
-                lambda values: interface.embedding(module(values)), inputs_of(batch), runtime
-            )
+            return self.interface.extractor(working_copy(self.code, runtime.device), runtime)
+        interface, inputs_of = self.interface, self.interface.load()
         extra = [interface.rate] * self._gets_rate
 
         def extract(batch: Batch) -> list[Floats]:
@@ -159,11 +147,12 @@ def import_named(source: str) -> Any:
         raise UserError(f"'{name}' cannot be loaded from '{place}' ({cause}).") from error
 
 
-def import_code(source: str) -> Callable[..., Any]:
-    """Import the model that `MODULE:NAME` or `FILE.py:NAME` names."""
+def import_code(source: str) -> tuple[Callable[..., Any], str]:
+    """The model that `MODULE:NAME` or `FILE.py:NAME` names, and that module or that file's hash."""
     place, _, name = source.rpartition(":")
     if not callable(code := import_named(source)):
         raise UserError(
             f"'{name}' in '{place}' is not callable. Name a function or a torch module."
         )
-    return code
+    file = Path(place).expanduser()
+    return code, file_fingerprint(file) if file.is_file() else str(file)

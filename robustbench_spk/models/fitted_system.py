@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from robustbench_spk.backends.base import Scores
 from robustbench_spk.backends.norms import Cohort, Scored
-from robustbench_spk.core.errors import UserError, some, suggest
+from robustbench_spk.core.errors import UserError, among, some
 from robustbench_spk.core.fingerprints import array_fingerprint, fingerprint
 from robustbench_spk.core.parts import Items, build_part
 from robustbench_spk.core.records import Floats, Indices
@@ -48,25 +48,6 @@ class Enrolments:
     @cached_property
     def models(self) -> Any:
         return self.backend.stage.enrol(self.backend.state, self.items)
-
-
-@dataclass(frozen=True)
-class _RememberingCohort:
-    """A cohort that is scored against the same enrolments only once."""
-
-    cohort: Cohort
-    enrolled: Enrolments
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.cohort, name)
-
-    def as_tests(self, models: Any, n_models: int, channel: str | None = None) -> Floats:
-        kept, key = self.enrolled.cohort_scores, (id(self.cohort), channel)
-        if kept is None or models is not self.enrolled.models:
-            return self.cohort.as_tests(models, n_models, channel)
-        if key not in kept:
-            kept[key] = self.cohort.as_tests(models, n_models, channel)
-        return kept[key].copy()
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,8 +102,9 @@ class FittedSystem:
             return cache.remembered_arrays(fingerprint("scores", trials, passed), compute)
 
         def normalised(norm: FittedStage, cohort: Cohort, raw: Floats) -> Scores:
-            scored = Scored(raw, enrolled.models, len(enrolled.items), tests, enrol, test)
-            return {"score": norm.stage.apply(scored, _RememberingCohort(cohort, enrolled))}
+            models, kept = enrolled.models, enrolled.cohort_scores
+            scored = Scored(raw, models, len(enrolled.items), tests, enrol, test, kept)
+            return {"score": norm.stage.apply(scored, cohort)}
 
         scores = cached(
             lambda: backend.stage.score(backend.state, enrolled.models, tests, enrol, test)
@@ -163,9 +145,8 @@ class FittedSystem:
         """A system as a run scored it under a condition. Its `model` may bring the back end."""
         systems = run.table(tables.SYSTEMS).set_index("system")
         audio = run.table(tables.CONDITIONS).set_index("condition").audio
-        for name, known, what in ((system, systems, "system"), (condition, audio, "condition")):
-            if name not in known.index:
-                raise UserError(f"The run has no {what} '{name}'.{suggest(name, known.index)}")
+        among(system, systems.index, "system")
+        among(condition, audio.index, "condition")
         stored = partial(_stored_stages, run, system, systems.loc[system], audio[condition])
         test_stages = stored(DENOISER)
         both_sides = run.info["study"].get("side") == "both"

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from pydantic import PrivateAttr
+from pydantic import Field, InstanceOf
 
 from robustbench_spk.backends.base import Backend, Scores
 from robustbench_spk.core.errors import UserError, existing
@@ -23,7 +23,7 @@ from robustbench_spk.core.records import AudioRef, Clip, Corpus, Floats, Indices
 from robustbench_spk.data.embedding_files import read_embeddings
 from robustbench_spk.data.kaldi import as_key
 from robustbench_spk.data.pair_files import PairList
-from robustbench_spk.data.score_files import read_scores
+from robustbench_spk.data.score_files import joined, read_scored_pairs
 from robustbench_spk.data.trial_lists import ClipFinder
 from robustbench_spk.frontends.base import Extract, FrontEnd, Runtime
 from robustbench_spk.models.model import Model
@@ -84,7 +84,7 @@ class ScoreLookup(Backend):
     """Reads each trial's score from the file whose number, from 1, is its test clip's feature."""
 
     looks_up = True
-    _imported: ImportedFiles = PrivateAttr()
+    imported: InstanceOf[ImportedFiles] = Field(exclude=True)
 
     def enrol(self, state: State, enrolments: Items) -> list[str]:
         return list(enrolments.names)
@@ -92,16 +92,15 @@ class ScoreLookup(Backend):
     def score(
         self, state: State, models: list[str], tests: Items, enrol: Indices, test: Indices
     ) -> Scores:
-        file, digest = list(self._imported.digests.items())[int(tests.rows[0][0, 0]) - 1]
-        originals = self._imported.indexes[file].originals.items()
+        file, digest = list(self.imported.digests.items())[int(tests.rows[0][0, 0]) - 1]
+        originals = self.imported.indexes[file].originals.items()
         finder = ClipFinder(Corpus("", tuple(Clip(i, AudioRef(Path(p)), "") for i, p in originals)))
 
         def clip_of(name: str) -> object:
             return name if (found := finder.find(name)) is None else found
 
-        scores = read_scores(
-            file, PairList(models, list(tests.names), enrol, test, np.empty(0)), clip_of
-        )
+        trials = PairList(models, list(tests.names), enrol, test, np.empty(0))
+        scores = joined(file, read_scored_pairs(file), trials, clip_of)
         check_unchanged({file: digest})
         return {"score": scores}
 
@@ -144,6 +143,5 @@ class ScoreFiles(Sourced):
             (sorted(imported.indexes[f].keys.values()), d) for f, d in imported.digests.items()
         ]
         frontend = LookedUp(imported, numbers, fingerprint("imported scores", sorted(by_audio)))
-        frontend.embeds, backend = False, ScoreLookup()
-        backend._imported = imported
-        return Model(self.card(), frontend, backend, "imported")
+        frontend.embeds = False
+        return Model(self.card(), frontend, ScoreLookup(imported=imported), "imported")

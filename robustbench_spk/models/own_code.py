@@ -1,34 +1,31 @@
 """Models from a user's Python code: one that embeds a clip, or one that scores a pair."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pydantic import PrivateAttr
+from pydantic import Field, InstanceOf
 
 from robustbench_spk.backends.base import Backend, Scores
 from robustbench_spk.core.errors import UserError, reason, refuse_machine_fault
 from robustbench_spk.core.parts import Items, State
 from robustbench_spk.core.progress import track
-from robustbench_spk.core.records import Indices
+from robustbench_spk.core.records import SAMPLE_RATE, Indices
+from robustbench_spk.core.specs import display_name
+from robustbench_spk.core.text import validated
+from robustbench_spk.frontends.cards import Card
 from robustbench_spk.frontends.interface import Interface
 from robustbench_spk.frontends.model_features import ModelFeatures
 from robustbench_spk.frontends.pair_scorers import PairScorer, scores_pairs
 from robustbench_spk.frontends.user_code import UserCode
-from robustbench_spk.models.model import Model, from_code
+from robustbench_spk.models import MODELS
+from robustbench_spk.models.model import Model
 
 
 class PairBackend(Backend):
     """Calls a pair scorer once for each trial. An enrolment's clips are joined end to end."""
 
-    _scorer: PairScorer = PrivateAttr()
-
-    @classmethod
-    def of(cls, scorer: PairScorer) -> "PairBackend":
-        backend = cls()
-        backend._scorer = scorer
-        return backend
+    scorer: InstanceOf[PairScorer] = Field(exclude=True)
 
     def enrol(self, state: State, enrolments: Items) -> Items:
         return enrolments
@@ -39,7 +36,7 @@ class PairBackend(Backend):
         scores = []
         for one, other in track(zip(enrol, test, strict=True), "Scoring pairs", len(enrol)):
             try:
-                scores.append(self._scorer.score(models.rows[one][:, 0], tests.rows[other][:, 0]))
+                scores.append(self.scorer.score(models.rows[one][:, 0], tests.rows[other][:, 0]))
             except Exception as error:
                 refuse_machine_fault(error)
                 raise UserError(
@@ -59,7 +56,10 @@ def code_model(
     pairs: bool | None = None,
     version: str | None = None,
 ) -> Model:
-    """A model from a callable. Each setting that is not given comes from its attribute, if any."""
+    """A model from a callable. Each setting that is not given comes from its attribute, if any.
+
+    It may also carry a `card`, as a dict of fields.
+    """
 
     def attribute(key: str, *kinds: type) -> Any:
         # A module may well have a layer that is called `features` or `output`.
@@ -71,10 +71,13 @@ def code_model(
         output = str(picked)
     if version is None and (stated := attribute("version", str, int, float)) is not None:
         version = str(stated)
-    model = from_code(code, name, rate)
-    interface = Interface(model.card.sample_rate, features, output)
+    told = attribute("card", dict) or {}
+    rate = rate or int(getattr(code, "sample_rate", 0) or told.get("sample_rate", SAMPLE_RATE))
+    described = {"architecture": display_name(code, MODELS), "source": "Python code", **told}
+    card = validated(Card, described | {"sample_rate": rate}, "In the model's card")
+    interface = Interface(card.sample_rate, features, output)
     pairs = attribute("pairs", bool) if pairs is None else pairs
     if not (scores_pairs(code, interface) if pairs is None else pairs):
-        return replace(model, frontend=UserCode(code, name, interface, version or ""))
+        return Model(card, UserCode(code, name, interface, version or ""))
     scorer = PairScorer(code, name, interface)
-    return replace(model, frontend=scorer, backend=PairBackend.of(scorer), backend_name="own")
+    return Model(card, scorer, PairBackend(scorer=scorer), "own")

@@ -15,9 +15,6 @@ from robustbench_spk.models.sources import with_commit
 class TdnnSmall(ModelSpec):
     folder: ClassVar[str] = "tdnn-small"
 
-    def card(self) -> Card:
-        return self.build().card
-
     def build(self) -> Model:
         return from_extractor(TrainedExtractor(bundled("assets") / "models" / self.folder))
 

@@ -6,7 +6,6 @@ from typing import ClassVar
 from pydantic import ConfigDict, Field
 
 from robustbench_spk.core.errors import UserError, existing, suggest
-from robustbench_spk.core.fingerprints import file_fingerprint
 from robustbench_spk.core.records import SAMPLE_RATE
 from robustbench_spk.frontends.cards import Card
 from robustbench_spk.frontends.exported import ExportedTorch
@@ -127,11 +126,7 @@ class Python(_OwnModel):
 
     def build(self) -> Model:
         features = self.named_features()
-        code, file = import_code(self.source), Path(self.source.rpartition(":")[0]).expanduser()
-        identity = file_fingerprint(file) if file.is_file() else str(file)
+        code, identity = import_code(self.source)
         return code_model(
             code, identity, self.rate, features, self.output, self.pairs, self.code_version
         )
-
-    def card(self) -> Card:
-        return self.build().card

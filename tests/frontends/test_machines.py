@@ -97,7 +97,7 @@ def test_an_exported_graph_makes_its_tensors_on_the_device(tmp_path):
             return samples + torch.arange(4, device=samples.device)
 
     torch.export.save(torch.export.export(Ramp(), (torch.zeros(1, 4),)), tmp_path / "m.pt2")
-    module, _ = build_model(f"torch:{tmp_path / 'm.pt2'}").frontend._open("meta")
+    module = build_model(f"torch:{tmp_path / 'm.pt2'}").frontend._open("meta")
     assert module(torch.zeros(1, 4, device="meta")).device.type == "meta"
 
 

@@ -7,7 +7,7 @@ from robustbench_spk.backends.base import Scores, paired_dots
 from robustbench_spk.backends.gmm.mixture import Mixture
 from robustbench_spk.backends.gmm.ubm import OnMixture
 from robustbench_spk.core.grouping import group_means
-from robustbench_spk.core.parts import Items, State, Training, codes
+from robustbench_spk.core.parts import Items, State, codes
 from robustbench_spk.core.records import Floats, Indices
 
 _MOST_FOR_NAP = 2500
@@ -75,11 +75,8 @@ class GmmSvm(OnMixture):
 class NapSvm(GmmSvm):
     """A GMM-SVM without the `rank` directions in which stress and session move a supervector."""
 
+    trains_on = "multi"
     rank: int = Field(16, ge=1)
-
-    @property
-    def trains_on(self) -> Training:
-        return "multi"
 
     def _with_nuisance(self, state: State, data: Items) -> State:
         speaker = codes(data.speakers)

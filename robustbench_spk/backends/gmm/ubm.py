@@ -1,5 +1,7 @@
 """GMM-UBM, plain and with the two channel compensations that adapt the background model."""
 
+from typing import ClassVar
+
 import numpy as np
 from pydantic import Field
 from scipy.sparse import csr_array
@@ -15,13 +17,10 @@ _CHANNEL_FRAMES = 60_000
 
 class OnMixture(Backend):
     slow = True
+    trains_on: ClassVar[Training] = "clean"
 
     mixtures: int = Field(128, ge=1, le=4096)
     relevance: float = Field(8, gt=0)
-
-    @property
-    def trains_on(self) -> Training:
-        return "clean"
 
     def fit(self, data: Items) -> State:
         return Mixture.fit(np.concatenate(data.rows), self.mixtures).state()
@@ -75,9 +74,7 @@ class GmmUbm(OnMixture):
 class WithChannels(GmmUbm):
     """A root model over all conditions, and a model of each channel adapted from it."""
 
-    @property
-    def trains_on(self) -> Training:
-        return "multi"
+    trains_on = "multi"
 
     def fit(self, data: Items) -> State:
         state, channel = super().fit(data), codes(data.channels)

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from robustbench_spk.backends.gmm.mixture import Mixture, best
 from robustbench_spk.backends.gmm.ubm import GmmUbm
-from robustbench_spk.core.parts import Items, State, Training, codes
+from robustbench_spk.core.parts import Items, State, codes
 from robustbench_spk.core.records import Floats
 
 _LOG_FLOOR = -60  # Ten sub-bands at this floor still fit a double.
@@ -32,14 +32,11 @@ class PosteriorUnion(GmmUbm):
     each. With `against="speakers"`, the rivals in the posterior are `rivals` training speakers.
     """
 
+    trains_on = "multi"
     against: Literal["ubm", "speakers"] = "ubm"
     subbands: int = Field(5, ge=1, le=10)
     orders: int = Field(2, ge=1, le=3)
     rivals: int = Field(20, ge=1)
-
-    @property
-    def trains_on(self) -> Training:
-        return "multi"
 
     def fit(self, data: Items) -> State:
         state, speaker = super().fit(data), codes(data.speakers)
