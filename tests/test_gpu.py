@@ -12,11 +12,12 @@ from speechbrain_models import speechbrain_folder
 
 from robustbench_spk import UserError, evaluate, load_model, train
 from robustbench_spk.attacks.attacked_trials import Networks
-from robustbench_spk.attacks.objective import Surrogate
+from robustbench_spk.attacks.objective import Objective
 from robustbench_spk.backends.cosine import Cosine
 from robustbench_spk.core.devices import resolve_device
 from robustbench_spk.frontends.base import Batch, Runtime
 from robustbench_spk.frontends.guarded import TOLERANCE, Guarded, difference
+from robustbench_spk.models.fitted import FittedBackend
 from robustbench_spk.models.specs import build_model
 from robustbench_spk.training.loop import Trainer
 
@@ -97,7 +98,8 @@ def test_gradients_repeat_and_are_close_to_those_of_the_cpu(name, tmp_path):
 
     def gradient(device):
         with Networks(model, device).borrowed() as embed:
-            return Surrogate(embed, Cosine(), {}).objective([CLIPS[0]]).gradient(CLIPS[1])[1]
+            cosine = FittedBackend("cosine", Cosine(), {})
+            return Objective(embed, cosine, [CLIPS[0]]).gradient(CLIPS[1])[1]
 
     assert np.array_equal(gradient(CARD), gradient(CARD))
     assert difference(gradient("cpu"), gradient(CARD)) < 1e-2

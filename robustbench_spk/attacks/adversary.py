@@ -14,10 +14,9 @@ from threadpoolctl import threadpool_limits
 
 from robustbench_spk.attacks.attacked_trials import Networks, TrialAttacker
 from robustbench_spk.attacks.methods import milder_levels
-from robustbench_spk.attacks.objective import Surrogate, timed_gradient
+from robustbench_spk.attacks.objective import timed_gradient
 from robustbench_spk.attacks.outcome import AttackOutcome
 from robustbench_spk.attacks.planning import AttackPlan
-from robustbench_spk.backends.cosine import Cosine
 from robustbench_spk.conditions.attack import Attack
 from robustbench_spk.conditions.conditions import Condition
 from robustbench_spk.core.devices import resolve_device, torch_threads
@@ -72,7 +71,7 @@ class Adversary:
     def _step_cost(self, model: Model) -> float:
         """Seconds for each second of audio."""
         with self._networks(model).borrowed() as embed, torch_threads(1):
-            return timed_gradient(Surrogate(embed, Cosine(), {}), model.name)
+            return timed_gradient(embed, model.name)
 
     def outcome(self, system: System, condition: Condition, scores_of: ScoresOf) -> AttackOutcome:
         """Attack the sample of trials, and score it under the attack, its control and neither."""
@@ -93,17 +92,11 @@ class Adversary:
         return AttackOutcome(attacked, control, unattacked, snr_db, missed, failures)
 
     def _attacker(self, system: System, condition: Condition) -> TrialAttacker:
-        plan, machine = self._plan, self._machine
-        surrogate = plan.knowledge(system, condition).surrogate
-        return TrialAttacker(
-            data=plan.data,
-            trials=plan.trials,
-            attack=cast(Attack, condition.attack),
-            networks=self._networks(surrogate.model),
-            backend=self._fitted(surrogate),
-            store=machine.store if surrogate.model.frontend.cacheable else machine.scratch,
-            seed=plan.seed,
-        )
+        machine, attack = self._machine, cast(Attack, condition.attack)
+        surrogate = self._plan.knowledge(system, condition).surrogate
+        networks, backend = self._networks(surrogate.model), self._fitted(surrogate)
+        store = machine.store if surrogate.model.frontend.cacheable else machine.scratch
+        return TrialAttacker(self._plan, attack, networks, backend, store)
 
     @contextmanager
     def _written(
@@ -125,7 +118,5 @@ class Adversary:
             facts = inspect_audio(refs, self._machine.scratch)
             for clip, ref, fact in zip(self._plan.trials.tested(trials), refs, facts, strict=True):
                 clips[clip], digests[clip] = replace(clips[clip], audio=ref), fact.digest
-            yield (
-                replace(data, corpus=Corpus(data.corpus.name, tuple(clips)), digests=digests),
-                reached,
-            )
+            corpus = Corpus(data.corpus.name, tuple(clips))
+            yield replace(data, corpus=corpus, digests=digests), reached

@@ -11,14 +11,14 @@ from scipy.io import wavfile
 
 from robustbench_spk.attacks import methods
 from robustbench_spk.attacks.methods import Victim
-from robustbench_spk.attacks.objective import NoGradient, Surrogate, no_gradient
+from robustbench_spk.attacks.objective import NoGradient, Objective, no_gradient
+from robustbench_spk.attacks.planning import AttackPlan
 from robustbench_spk.conditions.attack import Attack
 from robustbench_spk.core.devices import repeatable_gradients
 from robustbench_spk.core.errors import machine_faults_refused, refuse_machine_fault
 from robustbench_spk.core.fingerprints import check_unchanged, fingerprint, generator
-from robustbench_spk.core.records import SAMPLE_RATE, Indices, Trials
+from robustbench_spk.core.records import SAMPLE_RATE, Indices
 from robustbench_spk.core.store import Arrays, Store
-from robustbench_spk.data.dataset import Dataset
 from robustbench_spk.dsp.audio import read_native
 from robustbench_spk.extraction.versions import clean_audio
 from robustbench_spk.frontends.base import Differentiable, Runtime
@@ -62,13 +62,11 @@ class _NoAttack(Exception):
 class TrialAttacker:
     """Makes an attack for one model and one fitted back end."""
 
-    data: Dataset
-    trials: Trials
+    plan: AttackPlan
     attack: Attack
     networks: Networks
     backend: FittedBackend
     store: Store
-    seed: int
 
     def write(self, trial: int, file: Path, as_control: bool) -> float | None:
         """Write the trial's test clip under attack, and return the SNR that was reached.
@@ -76,7 +74,7 @@ class TrialAttacker:
         That is NaN if no change did harm, and None if the attacker's model failed. In both cases
         the clip is written as it was.
         """
-        trials, data = self.trials, self.data
+        trials, data = self.plan.trials, self.plan.data
         clip = int(trials.tested(trial))
         audio = clean_audio(data, clip)
         # A narrow-band clip is attacked at its own rate, since its channel carries no more.
@@ -94,7 +92,7 @@ class TrialAttacker:
             wavfile.write(file, rate, victim.samples.astype(np.int16))
             return None
         if as_control:
-            rng = generator("attack control", self.seed, data.corpus.clips[clip].id)
+            rng = generator("attack control", self.plan.seed, data.corpus.clips[clip].id)
             change = methods.control(victim, change, rng)
         wavfile.write(file, rate, (victim.samples + change).astype(np.int16))
         return victim.snr_db(change)
@@ -106,7 +104,7 @@ class TrialAttacker:
         return max(found, key=lambda each: each["harm"][0])["change"].astype(np.int32)
 
     def _at_level(self, trial: int, victim: Victim, rate: int, snr_db: float) -> Arrays:
-        trials, data, attack = self.trials, self.data, self.attack
+        trials, data, attack = self.plan.trials, self.plan.data, self.attack
         enrolled = trials.enrol_clips[trials.enrol[trial]]
         clips = [data.digests[clip] for clip in (*enrolled, trials.tested(trial))]
         # Two pieces of code may share a fingerprint and still differ.
@@ -118,9 +116,8 @@ class TrialAttacker:
         def compute() -> Arrays:
             enrolment = [clean_audio(data, clip).samples for clip in enrolled]
             with self.networks.borrowed() as embed:
-                surrogate = Surrogate(embed, self.backend.stage, self.backend.state)
                 try:
-                    objective = surrogate.objective(enrolment, rate)
+                    objective = Objective(embed, self.backend, enrolment, rate)
                     rng = generator("rounding", clips)
                     change, harm = methods.attack(objective, victim, snr_db, attack.steps, rng)
                 except NoGradient as error:

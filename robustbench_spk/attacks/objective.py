@@ -2,19 +2,19 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
 
-from robustbench_spk.backends.base import Backend
+from robustbench_spk.backends.base import score_matrix
+from robustbench_spk.backends.cosine import Cosine
 from robustbench_spk.core.errors import UserError, reason, refuse_machine_fault
-from robustbench_spk.core.parts import Items, State
+from robustbench_spk.core.parts import Items
 from robustbench_spk.core.records import SAMPLE_RATE, Floats, Samples
 from robustbench_spk.frontends.base import Differentiable
 from robustbench_spk.frontends.gradients import resampled
 from robustbench_spk.frontends.guarded import probe_signals
+from robustbench_spk.models.fitted import FittedBackend
 
 # As a share of the embedding's length. Back ends compute in float64, so six digits remain.
 _NUDGE = 1e-7
@@ -34,29 +34,24 @@ def no_gradient(name: str, cause: str) -> UserError:
     )
 
 
-@dataclass(frozen=True)
-class Surrogate:
-    """What an attacker has: a network, and a back end with its fitted state."""
-
-    embed: Differentiable
-    backend: Backend
-    state: State
-
-    def objective(self, enrolment: Sequence[Samples], rate: int = SAMPLE_RATE) -> "Objective":
-        """The score against an enrolment's clips, of test samples at `rate`."""
-        with torch.no_grad():
-            rows = [self.embed(torch.tensor(clip)[None]).reshape(1, -1) for clip in enrolment]
-        enrolled = Items.of([torch.cat(rows).float().cpu().numpy()])
-        return Objective(self, self.backend.enrol(self.state, enrolled), rate)
-
-
-@dataclass(frozen=True)
 class Objective:
-    """One trial. `enrolled` is the back end's model of its enrolment."""
+    """A trial's score against an enrolment's clips, as a function of test samples at `rate`.
 
-    surrogate: Surrogate
-    enrolled: Any
-    rate: int
+    The attacker has a network, `embed`, and a fitted back end.
+    """
+
+    def __init__(
+        self,
+        embed: Differentiable,
+        backend: FittedBackend,
+        enrolment: Sequence[Samples],
+        rate: int = SAMPLE_RATE,
+    ) -> None:
+        self._embed, self._backend, self._rate = embed, backend, rate
+        with torch.no_grad():
+            rows = [embed(torch.tensor(clip)[None]).reshape(1, -1) for clip in enrolment]
+        enrolled = Items.of([torch.cat(rows).float().cpu().numpy()])
+        self._enrolled = backend.stage.enrol(backend.state, enrolled)
 
     def score(self, samples: Floats) -> float:
         with torch.no_grad():
@@ -84,22 +79,21 @@ class Objective:
         return float(scores[0]), usable
 
     def _embedding(self, waveform: torch.Tensor) -> torch.Tensor:
-        return self.surrogate.embed(resampled(waveform[None], self.rate, SAMPLE_RATE)).flatten()
+        return self._embed(resampled(waveform[None], self._rate, SAMPLE_RATE)).flatten()
 
     def _scores(self, vectors: Floats) -> Floats:
-        backend, state, tests = self.surrogate.backend, self.surrogate.state, Items.of(vectors)
-        test = np.arange(len(vectors))
-        return backend.score(state, self.enrolled, tests, np.zeros_like(test), test)["score"]
+        backend, tests = self._backend, Items.of(vectors)
+        return score_matrix(backend.stage, backend.state, self._enrolled, 1, tests)[0]
 
 
-def timed_gradient(surrogate: Surrogate, name: str) -> float:
+def timed_gradient(embed: Differentiable, name: str) -> float:
     """The seconds that a gradient takes for each second of a probe signal; 0 if that is refused.
 
     A model that hides its gradient is found here, before the long work.
     """
     enrolment, test, _ = probe_signals(_PROBE_SECONDS)
     try:
-        objective = surrogate.objective([enrolment])
+        objective = Objective(embed, FittedBackend("cosine", Cosine(), {}), [enrolment])
         objective.gradient(test)  # The first call sets the libraries up.
         started = time.perf_counter()
         objective.gradient(test)

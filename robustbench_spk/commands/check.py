@@ -7,7 +7,6 @@ from typing import Any, Literal
 
 import numpy as np
 
-from robustbench_spk.backends.base import paired_dots, unit
 from robustbench_spk.core.devices import resolve_device
 from robustbench_spk.core.errors import UserError, some
 from robustbench_spk.core.progress import track
@@ -15,18 +14,17 @@ from robustbench_spk.core.records import SAMPLE_RATE, Corpus
 from robustbench_spk.core.specs import Source
 from robustbench_spk.core.spelling import printable
 from robustbench_spk.core.store import Store
-from robustbench_spk.data.corpora import load_corpus
-from robustbench_spk.data.dataset import checked, inspected, originals_of
+from robustbench_spk.data.dataset import inspected, originals_of
 from robustbench_spk.data.trial_maker import make_trials
 from robustbench_spk.dsp.audio import read
 from robustbench_spk.frontends.base import Batch, Runtime
 from robustbench_spk.frontends.guarded import TOLERANCE, Guarded, probe_signals
-from robustbench_spk.metrics.detection import Roc
 from robustbench_spk.metrics.support import chance_warning
 from robustbench_spk.models.model import Model
 from robustbench_spk.models.specs import build_model
 from robustbench_spk.study import datasets
 from robustbench_spk.study.study import Study
+from robustbench_spk.training.validation import cosine_eer_pct
 
 _SPEAKERS, _CLIPS_EACH = 30, 4
 
@@ -46,15 +44,14 @@ def check(settings: Mapping[str, Any]) -> list[Finding]:
     study = Study(**{**settings, **({} if has_data else {"data": "demo:test"})})
     if not has_data and not study.model:
         raise UserError("Nothing to check. Add --model NAME, --data PATH or both.")
-    store = Store.at(study.cache)
-    corpus = load_corpus(study.data, store.folder)  # type: ignore[arg-type]
-    findings = list(_check_data(corpus, store, study.channel)) if has_data else []
+    corpus = datasets.read(study, study.data)
+    findings = list(_check_data(corpus, study)) if has_data else []
     models: tuple[Source, ...] = study.model  # type: ignore[assignment]
-    return findings + [f for model in models for f in _check_model(model, corpus, store, study)]
+    return findings + [f for model in models for f in _check_model(model, corpus, study)]
 
 
-def _check_data(corpus: Corpus, store: Store, channel: str | None) -> Iterator[Finding]:
-    _, facts = inspected(corpus, store, channel)
+def _check_data(corpus: Corpus, study: Study) -> Iterator[Finding]:
+    _, facts = inspected(corpus, Store.at(study.cache), study.channel)
     inspections = list(zip(corpus.clips, facts, strict=True))
     usable = [(clip, found) for clip, found in inspections if not found.problem]
     sizes = Counter(clip.speaker for clip in corpus.clips).values()
@@ -95,7 +92,7 @@ def _counted(values: Iterable[Any], unit: str = "") -> str:
     return ", ".join(f"{value}{unit}: {count}" for value, count in sorted(Counter(values).items()))
 
 
-def _check_model(source: Source, corpus: Corpus, store: Store, study: Study) -> Iterator[Finding]:
+def _check_model(source: Source, corpus: Corpus, study: Study) -> Iterator[Finding]:
     model = build_model(source)
     if not model.frontend.listens:
         raise UserError(
@@ -123,21 +120,16 @@ def _check_model(source: Source, corpus: Corpus, store: Store, study: Study) -> 
         else:
             yield Finding(subject, "ok", "a finite result")
     if model.frontend.embeds:
-        yield _clean_eer(model, loaded, corpus, store, study.channel)
+        yield _clean_eer(model, loaded, corpus, study)
 
 
-def _clean_eer(
-    model: Model, loaded: Guarded, corpus: Corpus, store: Store, channel: str | None
-) -> Finding:
+def _clean_eer(model: Model, loaded: Guarded, corpus: Corpus, study: Study) -> Finding:
     own = defaultdict(list)
     for clip in corpus.clips:
         own[clip.speaker].append(clip)
     fullest = sorted(own.values(), key=lambda clips: -min(len(clips), _CLIPS_EACH))[:_SPEAKERS]
-    sample = Corpus(
-        corpus.name,
-        tuple(c for clips in fullest for c in clips[:: max(1, len(clips) // _CLIPS_EACH)]),
-    )
-    data = checked(sample, store, skip_unusable=True, channel=channel)
+    sample = (c for clips in fullest for c in clips[:: max(1, len(clips) // _CLIPS_EACH)])
+    data = datasets.usable(study.changed(skip_unusable=True), Corpus(corpus.name, tuple(sample)))
     try:
         datasets.refuse_training_data(model, data, "test")
     except UserError as overlap:
@@ -152,10 +144,7 @@ def _clean_eer(
         )
     if len({np.shape(outcome) for outcome in outcomes}) > 1:
         return Finding("clean EER", "failed", "the embedding's size changes from clip to clip")
-    vectors = unit(np.concatenate(outcomes, dtype=float))
-    enrolled = np.array(trials.enrol_clips)[trials.enrol, 0]
-    scores = paired_dots(vectors, vectors, enrolled, trials.tested())
-    eer = 100 * Roc.of(scores, trials.target).eer
+    eer = cosine_eer_pct(np.concatenate(outcomes), trials)
     detail = f"about {eer:.0f} % on {len(clips)} {'synthetic ' * corpus.synthetic}clips"
     if warning := chance_warning(eer):
         return Finding("clean EER", "failed", f"{detail}. {warning}")

@@ -16,7 +16,7 @@ from robustbench_spk.core.spelling import printable
 from robustbench_spk.core.store import Store
 from robustbench_spk.data import folder_metadata
 from robustbench_spk.data.corpora import NAMED
-from robustbench_spk.data.dataset import Dataset, checked
+from robustbench_spk.data.dataset import Dataset
 from robustbench_spk.dsp.audio import SUFFIXES, write_pcm16, write_wav
 from robustbench_spk.extraction.versions import Degradation, clean_audio
 from robustbench_spk.perturb.spec import refuse_trial_terms
@@ -49,18 +49,16 @@ def perturb(study: Study) -> pd.DataFrame:
     loose, trials, sampler = _loose_files(study.data), {}, Sampler(study)
     if loose:
         # A loose file needs no clean copy, unless that is all that is asked for.
-        data, conditions = (
-            checked(sampler.sample(TEST, loose)[0], store, study.skip_unusable, study.channel),
-            stress.conditions[1:] or [CLEAN],
-        )
+        data = datasets.usable(study, sampler.sample(TEST, loose)[0])
+        conditions = stress.conditions[1:] or [CLEAN]
     else:
-        data, listed = resolve.judged_set(study, store, sampler)
+        data, listed = resolve.judged_set(study, sampler)
         conditions = stress.conditions
         with suppress(UserError):  # A corpus that gives no trials can still be degraded.
             trials[""] = data, resolve.verification(study, data, listed).trials
     stress.refuse_own_audio(data, "test", conditions)
     wanted = {data: _folders(conditions, study)}
-    if dev := resolve.development(study, store, sampler):
+    if dev := resolve.development(study, sampler):
         datasets.refuse_overlap(dev.data, data, "development and test", "Keep the two apart.")
         on_clean = study.threshold_on.lower() == CLEAN.name
         if not on_clean:
@@ -137,13 +135,10 @@ def _write_audio(
             if for_kaldi:
                 copy = corpus_folder.pcm16_folder(out / folder) / files[name]
                 gains[folder][name] = write_pcm16(copy, samples)
-            about = {
-                "path": f"{folder}/{files[name]}",
-                "id": name,
-                "condition": degradation.chain.name,
-            }
-            about |= {"side": degradation.side, "repeat": degradation.repeat}  # type: ignore[dict-item]
-            rows += [{**about, **step, "note": degradation.chain.note} for step in steps]
+            chain, path = degradation.chain, f"{folder}/{files[name]}"
+            about: Row = {"path": path, "id": name, "condition": chain.name}
+            about |= {"side": degradation.side, "repeat": degradation.repeat}
+            rows += [{**about, **step, "note": chain.note} for step in steps]
         return rows
 
     for degradation in folders.values():

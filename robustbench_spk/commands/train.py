@@ -40,10 +40,9 @@ def train_extractor(kind: str, settings: Mapping[str, Any]) -> Card:
         rest["stress"] = [spec for spec in rest["stress"] if spec != "clean"]
     recipe = validated(Recipe, {**rest, "architecture": shape}, "In the options")
     device, store = resolve_device(machine.device), Store.at(machine.cache)
-    reading = store, machine.skip_unusable, machine.channel
-    data, dev = datasets.training_set(options.data, options.where, *reading), None
+    data, dev = datasets.training_set(machine, options.data, options.where), None
     if options.dev:
-        held, trials = datasets.evaluation_set(options.dev, options.dev_trials, None, *reading)
+        held, trials = datasets.evaluation_set(machine, options.dev, options.dev_trials)
         datasets.refuse_overlap(data, held, "training and development", "Keep the two apart.")
         dev = held, trials or make_trials(held.corpus, held.originals, recipe.seed, _DEV_TRIALS)
     workers = machine.workers or cores()

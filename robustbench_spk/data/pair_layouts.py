@@ -8,7 +8,7 @@ from pathlib import Path
 
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.progress import notice
-from robustbench_spk.data.text_tables import SEPARATORS, canonical, split_line
+from robustbench_spk.data.text_tables import SEPARATORS, canonical, find_header, split_line
 
 SPOOF = -1.0
 LABELS = {
@@ -90,14 +90,19 @@ def bad_line(path: Path, number: int, line: str, kind: ValueKind, named: bool = 
 
 def find_layout(path: Path, sample: Lines, kind: ValueKind) -> Layout:
     """Find a file's layout from its header, or else from what the columns of the sample hold."""
-    if layout := _from_header(sample, kind):
-        return layout
+    synonyms = {"enrol": _ENROL, "test": _TEST, kind.columns[0]: kind.columns[1:]}
+    if found := find_header(sample[:20], synonyms, synonyms):
+        number, separator, header = found
+        enrol, test, value = map(header.index, synonyms)
+        side = header.index("side") if "side" in header else None
+        # The line `utt1 utt2 target` may be a trial, so it is checked like a title.
+        cells = split_line(dict(sample)[number], separator)
+        certain = None if kind.accepts(cells[value]) else number
+        return Layout(separator, number + 1, (enrol, test), value, len(header), side, certain)
     # Beside named scores, a column that only looks like labels may hold the system's decisions.
     scores = {"enrol": _ENROL, "test": _TEST, "score": ()}
-    for _, line in sample[:20]:
-        headers = (canonical(split_line(line, mark), scores) for mark in (*SEPARATORS, " "))
-        if any(set(scores) <= set(header) for header in headers):
-            raise _not_in_header(path, kind)
+    if find_header(sample[:20], scores, scores):
+        raise _not_in_header(path, kind)
     return _from_values(path, sample, kind)
 
 
@@ -107,22 +112,6 @@ def _not_in_header(path: Path, kind: ValueKind) -> UserError:
         f"The header of '{path}' names no column '{name}'. If one holds the true {name}s, "
         "give it that name. Otherwise give a trial list with --trials."
     )
-
-
-def _from_header(sample: Lines, kind: ValueKind) -> Layout | None:
-    synonyms = {"enrol": _ENROL, "test": _TEST, kind.columns[0]: kind.columns[1:]}
-    for number, line in sample[:20]:
-        for separator in (*SEPARATORS, " "):
-            header = canonical(split_line(line, separator), synonyms)
-            if all(name in header for name in synonyms):
-                enrol, test, value = map(header.index, synonyms)
-                side = header.index("side") if "side" in header else None
-                # The line `utt1 utt2 target` may be a trial, so it is checked like a title.
-                certain = None if kind.accepts(split_line(line, separator)[value]) else number
-                return Layout(
-                    separator, number + 1, (enrol, test), value, len(header), side, certain
-                )
-    return None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from robustbench_spk.core.errors import UserError, some
@@ -71,16 +71,25 @@ def canonical(header: Sequence[str], synonyms: Synonyms) -> list[str]:
     return names
 
 
+def find_header(
+    lines: Iterable[tuple[int, str]], synonyms: Synonyms, required: Collection[str]
+) -> tuple[int, str, list[str]] | None:
+    """The number, the separator and the names of the first line with the required columns."""
+    for number, line in lines:
+        for separator in (*SEPARATORS, " "):
+            header = canonical(split_line(line[:10_000], separator), synonyms)
+            if all(name in header for name in required):
+                return number, separator, header
+    return None
+
+
 def read_table(
     path: Path, text: str, what: str, synonyms: Synonyms, required: Sequence[str]
 ) -> Iterator[tuple[int, Row]]:
     """Yield (line number, row). Titles above the header and empty rows are passed over."""
     lines = text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]
-    for index, line in enumerate(lines):
-        for separator in (*SEPARATORS, " "):
-            header = canonical(split_line(line[:10_000], separator), synonyms)
-            if all(name in header for name in required):
-                return _rows(path, text, index + 1, separator, header)
+    if found := find_header(enumerate(lines, 1), synonyms, required):
+        return _rows(path, text, *found)
     first = next((line for line in lines if line.strip()), "")
     hints = "; ".join(f"'{name}' (or {', '.join(synonyms[name][:4])})" for name in required)
     raise MissingColumns(

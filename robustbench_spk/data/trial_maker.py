@@ -62,18 +62,23 @@ def make_trials(
     if len(others) == 0:
         notice("No two speakers share a gender, so non-target trials are not gender-matched.")
         others = impostors([np.arange(len(speaker))], limit - len(targets))
-    pairs = np.unique(np.vstack([targets, others]), axis=0)
-    enrolled, enrol = np.unique(pairs[:, 0], return_inverse=True)
-    tested, test = np.unique(pairs[:, 1], return_inverse=True)
-    return Trials(
-        enrol_names=[corpus.clips[clip].id for clip in enrolled],
-        enrol_clips=[(int(clip),) for clip in enrolled],
-        test_names=[corpus.clips[clip].id for clip in tested],
-        test_clips=tested,
-        enrol=enrol,
-        test=test,
-        target=speaker[pairs[:, 0]] == speaker[pairs[:, 1]],
-    )
+    alone: list[tuple[int, ...]] = [(clip,) for clip in range(len(speaker))]
+    return _trials(corpus, alone, np.vstack([targets, others]))
+
+
+def _trials(corpus: Corpus, enrolments: list[tuple[int, ...]], pairs: Indices) -> Trials:
+    """The trials that pair an enrolment's number with a clip's, each once and in order."""
+    enrol, test = np.unique(pairs, axis=0).T
+    ids, speaker = [clip.id for clip in corpus.clips], corpus.speaker_index
+    target = speaker[[clips[0] for clips in enrolments]][enrol] == speaker[test]
+    names = _enrolment_names(corpus, enrolments)
+    every = Trials(names, enrolments, ids, np.arange(len(ids)), enrol, test, target)
+    return every.where(np.ones(len(target), dtype=bool))
+
+
+def _enrolment_names(corpus: Corpus, enrolments: Sequence[tuple[int, ...]]) -> list[str]:
+    """The id of each one's first clip, and how many more it has."""
+    return [corpus.clips[own[0]].id + f"+{len(own) - 1}" * (len(own) > 1) for own in enrolments]
 
 
 def _refuse_unlabelled(corpus: Corpus) -> None:
@@ -126,7 +131,7 @@ def make_enrolment_trials(
     distinct = np.sort(np.unique(digests, return_index=True)[1])
     by_speaker = [distinct[positions] for _, positions in by_key(speaker[distinct])]
     quota = max(1, int(limit * _TARGET_SHARE) // len(by_speaker))
-    enrolments: list[Indices] = []
+    enrolments: list[tuple[int, ...]] = []
     enrolments_of, own_targets = [], []
     for clips in by_speaker:
         shuffled = rng.permutation(clips)
@@ -135,14 +140,13 @@ def make_enrolment_trials(
         enrolments_of.append(len(enrolments) + np.arange(len(groups)))
         own = _enrolment_targets(groups, clips, session, quota, rng)
         own_targets.append(own + np.array([len(enrolments), 0]))
-        enrolments += list(groups)
+        enrolments += map(tuple, groups.tolist())
     targets = _within_fair_share(own_targets)
     if not len(targets) or len(by_speaker) < 2:
         raise UserError(
             f"No trials can be made from '{corpus.name}' with --enrol-clips {size}. It needs two "
             f"speakers or more, and one of them with {size + 1} different clips."
         )
-    first = np.array([clips[0] for clips in enrolments])
     if few := sum(not len(own) for own in enrolments_of):
         notice(f"{few} speakers have fewer than {size} clips, and serve as impostors only.")
     wanted = max(1, limit - len(targets))
@@ -153,26 +157,14 @@ def make_enrolment_trials(
     matched = genders[:, 0] == genders[:, 1]
     rivals = rivals[matched] if matched.any() else rivals
     others = rng.permutation(even_pairs(enrolments_of, by_speaker, rivals, wanted, rng))
-    pairs = np.unique(np.vstack([targets, others[:wanted]]), axis=0)
-    ids = [clip.id for clip in corpus.clips]
-    every = Trials(
-        enrol_names=[f"{ids[clip]}+{size - 1}" for clip in first],
-        enrol_clips=[tuple(clips.tolist()) for clips in enrolments],
-        test_names=ids,
-        test_clips=np.arange(len(ids)),
-        enrol=pairs[:, 0],
-        test=pairs[:, 1],
-        target=speaker[first[pairs[:, 0]]] == speaker[pairs[:, 1]],
-    )
-    return every.where(np.ones(len(pairs), dtype=bool))
+    return _trials(corpus, enrolments, np.vstack([targets, others[:wanted]]))
 
 
 def with_enrolments_of(size: int, trials: Trials, corpus: Corpus, seed: int) -> Trials:
     """The same trials, with `size` clips of each enrolment. Larger enrolments hold smaller ones."""
     luck = generator("enrolments", seed).permutation(len(corpus.clips))
     kept = [tuple(sorted(sorted(own, key=lambda c: luck[c])[:size])) for own in trials.enrol_clips]
-    names = [corpus.clips[own[0]].id + f"+{size - 1}" * (size > 1) for own in kept]
-    return replace(trials, enrol_names=names, enrol_clips=kept)
+    return replace(trials, enrol_names=_enrolment_names(corpus, kept), enrol_clips=kept)
 
 
 def _enrolment_targets(

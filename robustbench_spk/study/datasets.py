@@ -16,32 +16,33 @@ from robustbench_spk.data.dataset import Dataset, checked
 from robustbench_spk.data.rows import filtered
 from robustbench_spk.data.trial_lists import read_trial_list, tied
 from robustbench_spk.models.model import Model
+from robustbench_spk.study.study import Study
 
 _File = str | os.PathLike[str] | None
 
 
-def load(source: Any, store: Store, skip: bool, channel: str | None = None) -> Dataset:
-    """The data set that a path or a data frame holds.
+def read(study: Study, source: Any) -> Corpus:
+    """The corpus that a path or a data frame holds."""
+    return load_corpus(source, Store.at(study.cache).folder)
 
-    `skip` leaves unusable clips out, and `channel` is the one to read where a file has several.
-    """
-    return checked(load_corpus(source, store.folder), store, skip, channel)
+
+def usable(study: Study, corpus: Corpus) -> Dataset:
+    """The corpus with its audio checked, under the study's --channel and --skip-unusable."""
+    return checked(corpus, Store.at(study.cache), study.skip_unusable, study.channel)
 
 
 def evaluation_set(
+    study: Study,
     source: Any,
     trial_list: _File,
-    enrolment_map: _File,
-    store: Store,
-    skip: bool,
-    channel: str | None = None,
+    enrolment_map: _File = None,
     sample: Callable[[Corpus, Trials | None], tuple[Corpus, Trials | None]] | None = None,
 ) -> tuple[Dataset, Trials | None]:
     """A data set and its listed trials. With a list, the data set is the clips that it uses.
 
     `sample` narrows both before any audio is read.
     """
-    corpus, trials = load_corpus(source, store.folder), None
+    corpus, trials = read(study, source), None
     if trial_list is not None:
         path, members = Path(trial_list), Path(enrolment_map) if enrolment_map else None
         trials, named = tied(path, read_trial_list(path), corpus, members)
@@ -50,7 +51,7 @@ def evaluation_set(
         trials = _moved(trials, named, corpus)
     if sample:
         corpus, trials = sample(corpus, trials)
-    data = checked(corpus, store, skip, channel)
+    data = usable(study, corpus)
     if trials is None:
         return data, None
     listed = len(trials.target)
@@ -81,15 +82,9 @@ def _mention_copies(data: Dataset, trials: Trials) -> None:
         notice(f"{copies} trials test a clip against a copy of itself. They are scored as listed.")
 
 
-def training_set(
-    sources: Sequence[Any],
-    where: Sequence[str],
-    store: Store,
-    skip: bool,
-    channel: str | None = None,
-) -> Dataset:
+def training_set(study: Study, sources: Sequence[Any], where: Sequence[str]) -> Dataset:
     """Several corpora as one, with only the rows that meet every filter in `where`."""
-    corpora = [load_corpus(source, store.folder) for source in sources]
+    corpora = [read(study, source) for source in sources]
     clips: dict[str, Clip] = {}
     for clip in (clip for corpus in corpora for clip in corpus.clips):
         if clips.setdefault(clip.id, clip) != clip:
@@ -97,7 +92,7 @@ def training_set(
                 f"Two training sets both have a clip '{clip.id}'. Give them their own ids."
             )
     merged = Corpus(" and ".join(corpus.name for corpus in corpora), tuple(clips.values()))
-    return checked(filtered(merged, where), store, skip, channel)
+    return usable(study, filtered(merged, where))
 
 
 def refuse_overlap(first: Dataset, second: Dataset, roles: str, remedy: str) -> None:

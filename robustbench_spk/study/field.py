@@ -6,11 +6,12 @@ import numpy as np
 
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.store import Store
-from robustbench_spk.data.dataset import Dataset, checked
+from robustbench_spk.data.dataset import Dataset
 from robustbench_spk.data.field import read_field
 from robustbench_spk.metrics.support import LEAST_SPEAKERS
 from robustbench_spk.models.imported import imported_files
 from robustbench_spk.models.system import System
+from robustbench_spk.study import datasets
 from robustbench_spk.study.halves import dealing_order
 from robustbench_spk.study.made_trials import made_protocol
 from robustbench_spk.study.plan import FieldSet, TrialSet
@@ -19,9 +20,7 @@ from robustbench_spk.study.study import Study
 from robustbench_spk.study.threshold_rule import FIELD, WORST
 
 
-def field_set(
-    study: Study, store: Store, systems: Sequence[System], sampler: Sampler
-) -> FieldSet | None:
+def field_set(study: Study, systems: Sequence[System], sampler: Sampler) -> FieldSet | None:
     """The speakers are dealt evenly to the parts that the study needs."""
     fitted = [system.name for system in systems if FIELD in system.needs]
     if study.field is None:
@@ -31,8 +30,8 @@ def field_set(
     for model in (system.model for system in systems):
         if imported_files(model) or (model.backend and model.backend.closed_set):
             raise UserError(f"'{model.name}' cannot score new recordings, so leave out --field.")
-    corpus, labelled = read_field(study.field, store.folder)  # type: ignore[arg-type]
-    data = checked(sampler.sample(FIELD, corpus)[0], store, study.skip_unusable, study.channel)
+    corpus, labelled = read_field(study.field, Store.at(study.cache).folder)  # type: ignore[arg-type]
+    data = datasets.usable(study, sampler.sample(FIELD, corpus)[0])
     sets_thresholds = study.threshold_on.strip().lower() in (FIELD, WORST)
     order, n_parts = dealing_order(data.corpus), 1 + sets_thresholds + bool(fitted)
     if len(order) < n_parts * LEAST_SPEAKERS:

@@ -19,13 +19,9 @@ def dealing_order(corpus: Corpus) -> list[str]:
     return sorted(corpus.speakers, key=lambda s: (not several[s], gender[s], fingerprint(s)))
 
 
-def speakers_of(half: str, corpus: Corpus) -> set[str]:
-    return set(dealing_order(corpus)[("held-out", "search").index(half) :: 2])
-
-
 def in_half(half: str, corpus: Corpus) -> Flags:
     """Which clips are those of one half's speakers."""
-    speakers = speakers_of(half, corpus)
+    speakers = set(dealing_order(corpus)[("held-out", "search").index(half) :: 2])
     if len(corpus.speakers) < 2 * LEAST_SPEAKERS:
         raise UserError(
             f"'{corpus.name}' has {len(corpus.speakers)} speakers. Two halves need at "

@@ -47,7 +47,7 @@ def make_plan(study: Study, ranks: bool = True) -> Plan:
     stages = {kind.option: getattr(study, kind.option) for kind in (BACKEND, *TREATMENTS)}
     systems = build_systems(models, stages, has_training_data=bool(study.train))
     enhancers = _loaded_enhancers(systems)
-    training = cache(lambda: _training(study, store))
+    training = cache(lambda: _training(study))
 
     def speaker_of() -> dict[str, str]:
         data = training().data
@@ -65,7 +65,7 @@ def make_plan(study: Study, ranks: bool = True) -> Plan:
 
     # Rooms can be simulated on only one core at a time, so they share the audio check's time.
     with meanwhile(stress.fill_cache() if study.workers != 1 else ()):
-        data, listed = judged_set(study, store, sampler)
+        data, listed = judged_set(study, sampler)
     identification: dict[str, Protocol] = {}
     scenarios: list[Scenario] = []
     if study.identify or closed_set or study.scenario:
@@ -80,12 +80,12 @@ def make_plan(study: Study, ranks: bool = True) -> Plan:
         systems=systems,
         enhancers=enhancers,
         test=TrialSet(data, main),
-        dev=development(study, store, sampler, closed_set),
+        dev=development(study, sampler, closed_set),
         training=training() if study.train else None,
         identification=identification,
         scenarios=scenarios,
         groups=_groups(study, data.corpus),
-        field_set=field_set(study, store, systems, sampler),
+        field_set=field_set(study, systems, sampler),
         samples=sampler.taken,
         ranks=ranks,
     )
@@ -119,18 +119,17 @@ def _is_closed_set(study: Study, models: list[Model]) -> bool:
     classifiers = [m for m in models if m.backend and m.backend.closed_set]
     if classifiers and (study.trials or study.dev_trials or max(study.enrol_sizes) > 1):
         raise UserError(
-            f"'{classifiers[0].name}' trains on the enrolled speakers, so it needs "
-            "a split in which "
-            "no clip is on both sides. Leave out the trial list and --enrol-clips; --identify sets "
-            "the split."
+            f"'{classifiers[0].name}' trains on the enrolled speakers, so it needs a split in "
+            "which no clip is on both sides. Leave out the trial list and --enrol-clips; "
+            "--identify sets the split."
         )
     return bool(classifiers)
 
 
-def judged_set(study: Study, store: Store, sampler: Sampler) -> tuple[Dataset, Trials | None]:
+def judged_set(study: Study, sampler: Sampler) -> tuple[Dataset, Trials | None]:
     """The test data, and its trials if they are listed."""
-    files, reading = (study.data, study.trials, study.enrol), (study.skip_unusable, study.channel)
-    data, listed = datasets.evaluation_set(*files, store, *reading, partial(sampler.sample, TEST))
+    sample = partial(sampler.sample, TEST)
+    data, listed = datasets.evaluation_set(study, study.data, study.trials, study.enrol, sample)
     if study.half and TEST not in sampler.taken:  # A sample is taken within the half.
         return halved(study.half, data, listed)
     return data, listed
@@ -161,29 +160,19 @@ def _identification(
     return found, [scenario for spec in study.scenario for scenario in builder.build(spec)]
 
 
-def _training(study: Study, store: Store) -> TrainingSet:
-    sources: tuple[object, ...] = study.train  # type: ignore[assignment]
-    data = datasets.training_set(
-        sources, study.train_where, store, study.skip_unusable, study.channel
-    )
+def _training(study: Study) -> TrainingSet:
+    data = datasets.training_set(study, cast(tuple, study.train), study.train_where)
     position = {clip.id: index for index, clip in enumerate(data.corpus.clips)}
     chosen = protocols.shuffled(position.keys(), "pairs", study.seed)[: study.pair_clips]
     return TrainingSet(data, tuple(sorted(position[name] for name in chosen)))
 
 
-def development(
-    study: Study, store: Store, sampler: Sampler, closed_set: bool = False
-) -> TrialSet | None:
+def development(study: Study, sampler: Sampler, closed_set: bool = False) -> TrialSet | None:
     """The development speakers, under a protocol like the test's."""
     if study.dev is None:
         return None
-    files, sample = (
-        (study.dev, study.dev_trials, study.dev_enrol),
-        partial(sampler.sample, DEVELOPMENT),
-    )
-    data, listed = datasets.evaluation_set(
-        *files, store, study.skip_unusable, study.channel, sample
-    )
+    files = study.dev, study.dev_trials, study.dev_enrol
+    data, listed = datasets.evaluation_set(study, *files, partial(sampler.sample, DEVELOPMENT))
     if closed_set:
         return TrialSet(data, protocols.identification(data.corpus, _folds(study, data)))
     return TrialSet(data, verification(study, data, listed))

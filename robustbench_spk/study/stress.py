@@ -33,7 +33,7 @@ class StudyStress:
         needs: set[Training] | frozenset[Training] = frozenset(),
         speaker_of: Callable[[], Mapping[str, str]] = dict,
     ) -> None:
-        self._study, self._store = study, store
+        self._study = study
         self.expanded = expand(list(study.stress), study.side, study.snr_reference)
         fit_specs = expand(study.fit_stress, None, None).specs or self.expanded.specs
         every_spec = [*self.expanded.specs, *fit_specs]
@@ -66,8 +66,7 @@ class StudyStress:
 
     @cached_property
     def _voices(self) -> Dataset:
-        study = self._study
-        return datasets.load(study.babble, self._store, study.skip_unusable, study.channel)
+        return datasets.usable(self._study, datasets.read(self._study, self._study.babble))
 
     def _fit_chains(self, specs: Sequence[str]) -> list[Chain]:
         conditions = build_conditions(specs, self._for_fitting, both_sides=False)

@@ -8,7 +8,7 @@ import torch
 from robustbench_spk.backends.cosine import Cosine
 from robustbench_spk.core.errors import UserError, reason
 from robustbench_spk.core.parts import Items
-from robustbench_spk.core.records import Corpus, Trials
+from robustbench_spk.core.records import Corpus, Floats, Trials
 from robustbench_spk.dsp.audio import read
 from robustbench_spk.frontends.networks import Extractor
 from robustbench_spk.metrics.detection import Roc
@@ -27,7 +27,11 @@ def development_eer_pct(network: Extractor, corpus: Corpus, trials: Trials) -> f
             raise  # That is not the clip's fault.
         except (ValueError, RuntimeError) as error:
             raise UserError(f"The development clip '{clip.id}' fails: {reason(error)}.") from error
-    matrix = np.stack(vectors)
+    return cosine_eer_pct(np.stack(vectors), trials)
+
+
+def cosine_eer_pct(matrix: Floats, trials: Trials) -> float:
+    """The EER under cosine scoring, from a matrix with a row for each clip of the corpus."""
     models = Cosine().enrol({}, Items.of(matrix[list(clips)] for clips in trials.enrol_clips))
     tests = Items.of(matrix[trials.test_clips])
     scores = Cosine().score({}, models, tests, trials.enrol, trials.test)["score"]

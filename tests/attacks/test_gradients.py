@@ -1,5 +1,7 @@
 """The differentiable path against the ordinary one, and its gradient against finite differences."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import soxr
@@ -8,12 +10,14 @@ import toys
 from speechbrain_models import speechbrain_folder
 
 from robustbench_spk import load_model
-from robustbench_spk.attacks.objective import Surrogate
+from robustbench_spk.attacks.objective import Objective
 from robustbench_spk.backends import BACKENDS
 from robustbench_spk.backends.cosine import Cosine
 from robustbench_spk.core.parts import Items, build_part
+from robustbench_spk.models.fitted import FittedBackend
 from robustbench_spk.models.specs import build_model
 
+COSINE = FittedBackend("cosine", Cosine(), {})
 ENROLMENT = [toys.voice(1), toys.voice(1, take=1)]
 # With hiss, no band is so faint that the logarithm bends within a small step.
 TEST = toys.voice(2) + 0.003 * np.random.default_rng(0).standard_normal(toys.RATE, np.float32)
@@ -59,12 +63,11 @@ def assert_gradient_is_the_slope(objective, samples):
 
 
 def assert_equals_the_ordinary_path(spec, tolerance=1e-4):
-    surrogate = Surrogate(build_model(spec).frontend.differentiable("cpu"), Cosine(), {})
     embed = load_model(spec)
     vectors = np.array([embed(clip, toys.RATE) for clip in (*ENROLMENT, TEST)])
     *enrolled, tested = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
     mean = np.mean(enrolled, axis=0)
-    objective = surrogate.objective(ENROLMENT)
+    objective = Objective(build_model(spec).frontend.differentiable("cpu"), COSINE, ENROLMENT)
     assert objective.score(TEST) == pytest.approx(
         mean @ tested / np.linalg.norm(mean), abs=tolerance
     )
@@ -86,14 +89,14 @@ def test_back_ends(name):
     clips = [(speaker, toys.voice(speaker, take)) for speaker in range(10, 40) for take in range(3)]
     backend = build_part(BACKENDS, name)
     state = backend.fit(Items.of([toys.spectrum(c) for _, c in clips], [str(s) for s, _ in clips]))
-    objective = Surrogate(toys.Spectrum(), backend, state).objective(ENROLMENT)
+    objective = Objective(toys.Spectrum(), FittedBackend(name, backend, state), ENROLMENT)
     assert_gradient_is_the_slope(objective, TEST)
 
 
 def test_a_narrow_band_clip_is_attacked_through_the_resampler():
-    surrogate = Surrogate(build_model("tdnn-small").frontend.differentiable("cpu"), Cosine(), {})
+    objective = partial(Objective, build_model("tdnn-small").frontend.differentiable("cpu"), COSINE)
     narrow = soxr.resample(TEST, 16_000, 8000)
-    score, gradient = surrogate.objective(ENROLMENT, 8000).gradient(narrow)
+    score, gradient = objective(ENROLMENT, 8000).gradient(narrow)
     heard = soxr.resample(narrow, 8000, 16_000)
-    assert score == pytest.approx(surrogate.objective(ENROLMENT).score(heard), abs=1e-5)
-    assert surrogate.objective(ENROLMENT, 8000).score(narrow + 1e-4 * np.sign(gradient)) > score
+    assert score == pytest.approx(objective(ENROLMENT).score(heard), abs=1e-5)
+    assert objective(ENROLMENT, 8000).score(narrow + 1e-4 * np.sign(gradient)) > score

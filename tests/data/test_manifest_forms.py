@@ -24,6 +24,9 @@ from robustbench_spk.data.trial_maker import make_trials
 from robustbench_spk.dsp.audio import read
 from robustbench_spk.metrics.detection import Roc
 from robustbench_spk.study import datasets
+from robustbench_spk.study.study import Study
+
+STUDY = Study(data="")
 
 CLIPS = [
     (f"id{10 + s:05d}", f"id{10 + s:05d}/video-{take // 2}_abc/{take:05d}.wav", s, take)
@@ -102,7 +105,7 @@ def test_every_form_gives_the_same_clips(forms):
 def test_every_form_gives_the_same_eer(forms):
     eers = set()
     for form in forms:
-        data = datasets.load(form, Store.at(None), skip=False)
+        data = datasets.usable(STUDY, datasets.read(STUDY, form))
         trials = make_trials(data.corpus, data.originals, 0, 1000)
         vectors = np.array([toys.coarse(read(clip.audio)) for clip in data.corpus.clips])
         enrolled = np.array(trials.enrol_clips)[trials.enrol, 0]
@@ -199,7 +202,7 @@ def test_the_eval_folder_of_cn_celeb(tmp_path):
     for number, name in enumerate(names):
         write(tmp_path / f"eval/{name}.flac", voice(number, seconds=0.1))
     listed = saved(tmp_path, f"id00800-enroll {names[1]}.wav 1\nid00800-enroll {names[2]}.wav 0\n")
-    data, trials = datasets.evaluation_set(tmp_path / "eval", listed, None, Store.at(None), False)
+    data, trials = datasets.evaluation_set(STUDY, tmp_path / "eval", listed)
     assert [(clip.speaker, clip.label("session")) for clip in data.corpus.clips] == [
         ("id00800", "enroll"),
         ("id00800", "vlog-01"),
@@ -228,7 +231,7 @@ def test_test_clips_that_are_their_own_speakers(tmp_path):
     saved(tmp_path, "".join(f"{n} {n}.wav\n" for n in speakers), name="wav.scp")
     saved(tmp_path, "".join(f"{n} {s}\n" for n, s in speakers.items()), name="utt2spk")
     listed = saved(tmp_path, "e1 t1 1\ne1 t2 1\ne2 t3 1\ne1 t3 0\ne2 t4 0\n")
-    data, _ = datasets.evaluation_set(tmp_path, listed, None, Store.at(None), False)
+    data, _ = datasets.evaluation_set(STUDY, tmp_path, listed)
     assert [clip.speaker for clip in data.corpus.clips] == ["m1", "m2", "m1", "m1", "m2", "t4"]
     with pytest.raises(UserError, match="speakers are unknown"):
         evaluate(data=tmp_path, model=toys.spectrum)
@@ -239,7 +242,7 @@ def test_one_recording_in_two_formats_never_meets_itself(tmp_path):
         write(tmp_path / name, np.rint(voice(1, take) * 32767).astype(np.int16))
     write(tmp_path / "a/1 high.wav", soxr.resample(voice(1, 1), RATE, 44_100), 44_100)
     write(tmp_path / "b/1.wav", voice(2))
-    data = datasets.load(tmp_path, Store.at(None), skip=False)
+    data = datasets.usable(STUDY, datasets.read(STUDY, tmp_path))
     trials = make_trials(data.corpus, data.originals, 0, 1000)
     pairs = [
         {trials.enrol_names[e], trials.test_names[t]}
