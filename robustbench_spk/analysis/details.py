@@ -28,5 +28,10 @@ def worst_trials(scores: Floats, target: Flags) -> Indices:
     """The lowest targets, then the highest non-targets."""
     targets = np.flatnonzero(target & ~np.isnan(scores))
     nontargets = np.flatnonzero(~target & np.isfinite(scores))
-    lowest = targets[np.argsort(scores[targets], kind="stable")[:_WORST]]
-    return np.r_[lowest, nontargets[np.argsort(-scores[nontargets], kind="stable")[:_WORST]]]
+    return np.r_[targets[_lowest(scores[targets])], nontargets[_lowest(-scores[nontargets])]]
+
+
+def _lowest(values: Floats) -> Indices:
+    """Where the few lowest values are. Of equal ones, the earlier comes first."""
+    few = np.flatnonzero(values <= np.sort(values)[:_WORST].max(initial=-np.inf))
+    return few[np.argsort(values[few], kind="stable")[:_WORST]]

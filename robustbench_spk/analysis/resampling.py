@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import chain
-from operator import mul
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
 
 from robustbench_spk.core.records import Floats, Indices
 from robustbench_spk.metrics.bootstrap import Bootstrap, ratio, source_counts, speaker_counts
@@ -89,11 +86,11 @@ class SourceWeights:
         if not steps:
             return None
         row, combinations = pd.MultiIndex.from_arrays([names for *_, names in steps]).factorize()
-        by_step = (
+        by_step = [
             _mean_counts(list(combinations.get_level_values(place)), step.partition(":")[0], column)
             for place, (step, column, _) in enumerate(steps)
-        )
-        return cls(pd.Series(row, steps[0][2].index), reduce(mul, by_step))
+        ]
+        return cls(pd.Series(row, steps[0][2].index), WeightTable.joined(by_step, axis=1))
 
     def rows(self, repeat: int, ids: Sequence[str]) -> Indices:
         return self.row.loc[repeat].loc[list(ids)].to_numpy()
@@ -105,10 +102,10 @@ def _mean_counts(drawn: Sequence[str], *key: str) -> WeightTable:
     Sources are numbered as they first occur. So their names do not matter, and all levels of a
     sweep, which draw alike, are paired.
     """
-    members = pd.Series(drawn).str.split("|").explode()
-    source, names = pd.factorize(members)
-    heard = csr_array((np.ones(len(source), np.float32), (members.index.to_numpy(), source)))
-    return WeightTable.means(heard, source_counts(len(names), *key))
+    members = pd.Series(drawn).str.split("|", expand=True).to_numpy()
+    source, names = pd.factorize(members.ravel())
+    members = source.astype(np.int32).reshape(len(drawn), 1, -1)
+    return WeightTable(source_counts(len(names), *key), members)
 
 
 class TrialResampling:
@@ -124,12 +121,12 @@ class TrialResampling:
 
     def under(self, sources: SourceWeights | None, repeats: int) -> Bootstrap:
         """For the scores of all draws, one draw after another."""
-        draws = [self.speakers] * repeats
-        if sources:
-            clips = self._trials.test_id.cat
-            rows = (sources.rows(r, clips.categories)[clips.codes] for r in range(repeats))
-            draws = [self.speakers.with_sources(row, sources.weights) for row in rows]
-        return draws[0] if repeats == 1 else Bootstrap.pooled(draws)
+        draws = self.speakers if repeats == 1 else Bootstrap.pooled([self.speakers] * repeats)
+        if not sources:
+            return draws
+        clips = self._trials.test_id.cat
+        rows = [sources.rows(repeat, clips.categories)[clips.codes] for repeat in range(repeats)]
+        return draws.with_sources(np.concatenate(rows), sources.weights)
 
 
 @dataclass(frozen=True)
@@ -151,10 +148,7 @@ class ClipResampling:
         """(speakers, resamples): the sum of each speaker's values, weighted by source."""
         if self.by_source is None:
             return np.bincount(owner, values, self.n_speakers).astype(float)[:, None]
-        sums = np.zeros(self.counts.shape)
-        for speakers, part in self.by_source.summed(owner, np.arange(len(owner)), values):
-            sums[speakers] += part
-        return sums
+        return self.by_source.sums(values, owner, self.n_speakers)
 
     def mean(self, values: Floats) -> Floats:
         """The mean of one value for each clip: the estimate, followed by its resamples."""
@@ -166,7 +160,7 @@ class ClipResampling:
         weights = self.counts[self.speaker, resample].astype(float)
         if self.by_source is None:
             return weights
-        return weights * self.by_source.at(np.arange(len(weights)), np.array([resample]))[:, 0]
+        return weights * self.by_source.of_resamples(np.array([resample])).whole()[:, 0]
 
     def supported(self, values: Floats) -> Floats:
         enough = len(np.unique(self.speaker)) >= LEAST_SPEAKERS

@@ -11,14 +11,16 @@ and differences between such arrays are paired.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import pairwise
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from robustbench_spk.core.fingerprints import generator
 from robustbench_spk.core.records import Flags, Floats, Indices
-from robustbench_spk.metrics.detection import cuts
 from robustbench_spk.metrics.weight_table import WeightTable
+
+if TYPE_CHECKING:
+    from robustbench_spk.metrics.loops import Trials
 
 RESAMPLES = 1000
 
@@ -53,10 +55,12 @@ def interval(values: Floats) -> tuple[float, float, float]:
     >>> interval(np.r_[50, 0:101])
     (50.0, 2.5, 97.5)
     """
-    resampled = values[1:][np.isfinite(values[1:])]
+    resampled = np.sort(values[1:][np.isfinite(values[1:])])
     if len(resampled) == 0:
         return float(values[0]), np.nan, np.nan
-    low, high = np.percentile(resampled, [2.5, 97.5])
+    # These are `np.percentile`'s, in a quarter of its time.
+    ranks = np.arange(len(resampled))
+    low, high = np.interp([2.5 * ranks[-1] / 100, 97.5 * ranks[-1] / 100], ranks, resampled)
     return float(values[0]), float(min(low, values[0])), float(max(high, values[0]))
 
 
@@ -69,17 +73,17 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
 class Bootstrap:
     """How often each of some trials counts in each resample.
 
-    `enrol` and `test` give the speaker on each side of each trial, as a row of `counts`. A trial's
-    test side counts as often as row `unit` of `unit_counts` says. A unit is a speaker, or a speaker
-    together with a source of stress. `repeats` says how many draws of the same trials are pooled.
+    `enrol` and `test` give the speaker on each side of each trial, as a row of `counts`. `source`
+    gives the recordings or rooms that its test clip drew, as a row of `sources`. `repeats` says how
+    many draws of the same trials are pooled.
     """
 
     enrol: Indices
     test: Indices
     target: Flags
     counts: Floats
-    unit: Indices
-    unit_counts: WeightTable
+    source: Indices
+    sources: WeightTable
     repeats: int = 1
 
     @classmethod
@@ -89,62 +93,44 @@ class Bootstrap:
         """A bootstrap over speakers alone. Without `target`, equal speakers make a target trial."""
         counts = speaker_counts(n_speakers, *key)
         target = enrol == test if target is None else target
-        return cls(enrol, test, target, counts, test, WeightTable.of(counts))
+        no_sources = WeightTable(counts[:0], np.empty((1, 0, 0), np.int32))
+        return cls(enrol, test, target, counts, np.zeros(len(test), np.int32), no_sources)
 
     @classmethod
     def pooled(cls, parts: Sequence["Bootstrap"]) -> "Bootstrap":
         """One bootstrap of the same trials under several draws or conditions."""
-        offsets = np.cumsum([0, *(len(part.unit_counts) for part in parts)])
+        offsets = np.cumsum([0, *(len(part.sources) for part in parts)])
         return cls(
             np.concatenate([part.enrol for part in parts]),
             np.concatenate([part.test for part in parts]),
             np.concatenate([part.target for part in parts]),
             parts[0].counts,
-            np.concatenate([part.unit + offsets[index] for index, part in enumerate(parts)]),
-            WeightTable.stacked([part.unit_counts for part in parts]),
+            np.concatenate([part.source + offsets[index] for index, part in enumerate(parts)]),
+            WeightTable.joined([part.sources for part in parts], axis=0),
             sum(part.repeats for part in parts),
         )
 
     def with_sources(self, source: Indices, weights: WeightTable) -> "Bootstrap":
         """Resample sources too: trial `i` is also weighted by row `source[i]` of `weights`."""
-        pairs, unit = np.unique(self.test * np.int64(len(weights)) + source, return_inverse=True)
-        speaker, row = np.divmod(pairs, len(weights))
-        unit_counts = WeightTable.of(self.counts)[speaker] * weights[row]
-        return replace(self, unit=unit, unit_counts=unit_counts)
+        return replace(self, source=source, sources=weights)
 
     def subset(self, chosen: Flags | Indices | slice) -> "Bootstrap":
-        test = self.test[chosen]
-        unit = test if self.unit is self.test else self.unit[chosen]
-        enrol, target = self.enrol[chosen], self.target[chosen]
-        return Bootstrap(enrol, test, target, self.counts, unit, self.unit_counts, self.repeats)
+        sides = self.enrol[chosen], self.test[chosen], self.target[chosen]
+        return Bootstrap(*sides, self.counts, self.source[chosen], self.sources, self.repeats)
+
+    def for_loops(self) -> "Trials":
+        from robustbench_spk.metrics.loops import TARGET
+
+        enrol = np.where(self.target, TARGET, self.enrol.astype(np.int32))
+        return self.sources.for_loops(enrol, self.test, self.source, self.counts)
 
     def totals(self, values: Floats | Flags | None = None) -> tuple[Floats, Floats]:
         """Weighted sums of per-trial values (or of ones) over targets and over non-targets."""
-        ((targets, nontargets),) = self.block_totals(np.array([0, len(self.enrol)]), values)
+        from robustbench_spk.metrics.loops import sums
+
+        values = np.ones(len(self.enrol)) if values is None else values.astype(float)
+        targets, nontargets = sums(self.for_loops(), values, (~self.target).astype(np.int32), 2)
         return targets, nontargets
-
-    def block_totals(self, edges: Indices, values: Floats | Flags | None = None) -> Floats:
-        """The totals of the trials between each two edges, of shape (blocks, 2, 1 + resamples).
-
-        A sum is bilinear in the two sides' counts, so it is a sparse product. Its columns are
-        units. Each block has a row for its targets, and one for each enrolled speaker's others.
-        """
-        n_blocks, n_speakers = len(edges) - 1, len(self.counts)
-        values = np.ones(len(self.enrol), dtype=bool) if values is None else values
-        counted = np.flatnonzero(values)
-        others = ~self.target[counted]
-        group = 2 * (np.searchsorted(edges, counted, side="right") - 1) + others
-        row = group * n_speakers + self.enrol[counted] * others
-        totals = np.zeros((2 * n_blocks, self.counts.shape[1]))
-        for rows, sums in self.unit_counts.summed(row, self.unit[counted], values[counted]):
-            groups, speakers = np.divmod(rows, n_speakers)
-            for first, last in pairwise(cuts(groups).tolist()):
-                if groups[first] % 2:
-                    enrolled = self.counts[speakers[first:last]]
-                    totals[groups[first]] += np.einsum("sr,sr->r", sums[first:last], enrolled)
-                else:
-                    totals[groups[first]] += sums[first]
-        return totals.reshape(n_blocks, 2, -1)
 
     def means(self, values: Floats | Flags) -> tuple[Floats, Floats]:
         """Weighted means of per-trial values over targets and over non-targets."""
@@ -153,6 +139,10 @@ class Bootstrap:
 
     def weights(self, resamples: Indices) -> Floats:
         """How often each trial counts in the chosen resamples, of shape (trials, resamples)."""
-        enrolled = WeightTable.of(self.counts).at(self.enrol, resamples)
-        enrolled = np.where(self.target[:, None], 1, enrolled)
-        return enrolled * self.unit_counts.at(self.unit, resamples)
+        from robustbench_spk.metrics.loops import sums
+
+        chosen = replace(
+            self, counts=self.counts[:, resamples], sources=self.sources.of_resamples(resamples)
+        )
+        size = len(self.enrol)
+        return sums(chosen.for_loops(), np.ones(size), np.arange(size, dtype=np.int32), size)

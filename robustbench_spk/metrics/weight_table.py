@@ -1,104 +1,85 @@
-"""A table of weights with a column for each resample, which is never held whole if it is large."""
+"""How often each clip counts in each resample, for the recordings or rooms that it drew."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import csr_array
 
-from robustbench_spk.core.records import Flags, Floats, Indices
-from robustbench_spk.metrics.detection import cuts
+from robustbench_spk.core.records import Floats, Indices
 
-Resamples = Indices | None
-"""Some columns of a table, or None for all."""
+if TYPE_CHECKING:
+    from robustbench_spk.metrics.loops import Trials
 
-_ROWS_AT_ONCE = 2048  # 8 MB.
-_SUMS_AT_ONCE = 256  # They stay in the processor's cache.
+_MOST_ROWS_HELD = 2048  # Up to 8 MB of weights are worked out once, which makes sums faster.
 
 
 @dataclass(frozen=True)
 class WeightTable:
-    """Weights of shape (rows, 1 + resamples), of which `at(rows, resamples)` copies any part.
+    """Weights of shape (rows, 1 + resamples), kept as the counts of the sources that they are from.
 
-    A row for each clip of a large corpus would take gigabytes. So a large table keeps only how it
-    follows from the counts of speakers and sources, and computes the parts that are asked for.
+    Held whole, a row for each clip of a large corpus would take gigabytes. `members` is (rows,
+    steps, most): the rows of `counts` that each step of stress drew, filled up with -1. A row's
+    weight is the product, over the steps that drew any, of the mean count of their members.
 
-    >>> table = WeightTable.of(np.array([[1.0, 2.0], [1.0, 3.0]]))
-    >>> (table[np.array([1, 1])] * table).at(np.array([0, 1]), None).tolist()
-    [[1.0, 6.0], [1.0, 9.0]]
+    >>> counts = np.array([[1, 2], [1, 4]], np.float32)
+    >>> WeightTable(counts, np.array([[[0, 1], [1, -1]]])).whole().tolist()
+    [[1.0, 12.0]]
     """
 
-    n_rows: int
-    at: Callable[[Indices, Resamples], Floats]
+    counts: Floats
+    members: Indices
 
     def __len__(self) -> int:
-        return self.n_rows
+        return len(self.members)
+
+    def __getitem__(self, rows: Indices) -> "WeightTable":
+        return WeightTable(self.counts, self.members[rows])
 
     @classmethod
     def of(cls, weights: Floats) -> "WeightTable":
-        def at(rows: Indices, resamples: Resamples) -> Floats:
-            if len(rows) < len(weights):  # Whichever copies less is selected first.
-                return _columns(weights.take(rows, axis=0), resamples)
-            return _columns(weights, resamples).take(rows, axis=0)
-
-        return cls(len(weights), at)
+        return cls(weights, np.arange(len(weights), dtype=np.int32).reshape(-1, 1, 1))
 
     @classmethod
-    def means(cls, members: csr_array, weights: Floats) -> "WeightTable":
-        """Each row is the mean of the rows of `weights` that its row of `members` counts."""
-        sizes = members.sum(axis=1).astype(np.float32)[:, None]
-        return cls._computed(
-            len(sizes), lambda rows, some: members[rows] @ _columns(weights, some) / sizes[rows]
+    def joined(cls, tables: Sequence["WeightTable"], axis: int) -> "WeightTable":
+        """Along axis 0, the rows of one table after another. Along axis 1, their product."""
+        shape, parts, first = np.max([own.members.shape for own in tables], axis=0), [], 0
+        for own in tables:
+            lacking = [(0, size) for size in shape - own.members.shape]
+            lacking[axis] = (0, 0)
+            moved = np.where(own.members >= 0, own.members + first, -1)
+            parts.append(np.pad(moved, lacking, constant_values=-1))
+            first += len(own.counts)
+        table = cls(np.vstack([own.counts for own in tables]), np.concatenate(parts, axis))
+        if len(table) > _MOST_ROWS_HELD or table.members.shape[1:] <= (1, 1):
+            return table
+        return cls.of(table.whole().astype(np.float32))
+
+    def sums(self, values: Floats, groups: Indices, n_groups: int) -> Floats:
+        """(groups, 1 + resamples): the weighted sum of the values of each group's rows."""
+        from robustbench_spk.metrics import loops
+
+        return loops.sums(self._alone(), values.astype(float), groups.astype(np.int32), n_groups)
+
+    def whole(self) -> Floats:
+        return self.sums(np.ones(len(self)), np.arange(len(self)), len(self))
+
+    def of_resamples(self, resamples: Indices) -> "WeightTable":
+        return WeightTable(self.counts[:, resamples], self.members)
+
+    def for_loops(
+        self, enrol: Indices, test: Indices, rows: Indices, speaker_counts: Floats
+    ) -> "Trials":
+        """Trials that drew these rows, in the one set of types that the loops are compiled for."""
+        assert speaker_counts.shape[1] == self.counts.shape[1]  # The loops check no bounds.
+        whole = (np.require(own, np.int32, "CW") for own in (enrol, test, rows, self.members))
+        enrol, test, rows, members = whole
+        speakers, sources = (np.require(c, np.float32, "CW") for c in (speaker_counts, self.counts))
+        return enrol, test, rows, speakers, members, sources
+
+    def _alone(self) -> "Trials":
+        """A trial for each row, of one speaker who always counts once."""
+        speaker = np.zeros(len(self), np.int32)
+        return self.for_loops(
+            speaker, speaker, np.arange(len(self)), np.ones((1, self.counts.shape[1]))
         )
-
-    @classmethod
-    def stacked(cls, tables: Sequence["WeightTable"]) -> "WeightTable":
-        """The rows of one table after another."""
-        starts = np.cumsum([0, *map(len, tables)])
-
-        def at(rows: Indices, resamples: Resamples) -> Floats:
-            owner = np.searchsorted(starts, rows, side="right") - 1
-            own = [t.at(rows[owner == i] - starts[i], resamples) for i, t in enumerate(tables)]
-            return np.vstack(own)[np.argsort(np.argsort(owner, kind="stable"))]
-
-        return cls._computed(int(starts[-1]), at)
-
-    @classmethod
-    def _computed(cls, n_rows: int, at: Callable[[Indices, Resamples], Floats]) -> "WeightTable":
-        """A small table is computed once."""
-        return cls(n_rows, at) if n_rows > _ROWS_AT_ONCE else cls.of(at(np.arange(n_rows), None))
-
-    def __getitem__(self, chosen: Indices) -> "WeightTable":
-        return self._computed(len(chosen), lambda rows, some: self.at(chosen[rows], some))
-
-    def __mul__(self, other: "WeightTable") -> "WeightTable":
-        return self._computed(len(self), lambda *part: self.at(*part) * other.at(*part))
-
-    def summed(
-        self, owner: Indices, rows: Indices, factors: Floats | Flags
-    ) -> Iterator[tuple[Indices, Floats]]:
-        """Sums of rows: `factors[i]` times row `rows[i]` counts for `owner[i]`.
-
-        They come in parts, each with its owners in rising order. An owner's parts must be added.
-        """
-        used, column = np.unique(rows, return_inverse=True)
-        n_owners = int(owner.max(initial=0)) + 1
-        part, column = np.divmod(column, _ROWS_AT_ONCE)
-        keys = (part * n_owners + owner) * _ROWS_AT_ONCE + column
-        keys, cell = np.unique(keys, return_inverse=True)
-        merged = np.bincount(cell, factors).astype(np.float32)
-        lines, columns = np.divmod(keys, _ROWS_AT_ONCE)
-        starts = cuts(lines)
-        parts, owners = np.divmod(lines[starts[:-1]], n_owners) if len(keys) else (keys, keys)
-        for number, first in enumerate(range(0, len(used), _ROWS_AT_ONCE)):
-            weights = self.at(used[first : first + _ROWS_AT_ONCE], None)
-            start, stop = np.searchsorted(parts, [number, number + 1])
-            for top in range(start, stop, _SUMS_AT_ONCE):
-                own = starts[top : min(top + _SUMS_AT_ONCE, stop) + 1]
-                cells = merged[own[0] : own[-1]], columns[own[0] : own[-1]], own - own[0]
-                sums = csr_array(cells, (len(own) - 1, len(weights))) @ weights
-                yield owners[top : top + len(sums)], sums
-
-
-def _columns(weights: Floats, resamples: Resamples) -> Floats:
-    return weights if resamples is None else weights.take(resamples, axis=1)
