@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 
-from robustbench_spk.attacks.sample import LONGEST_SECONDS, sample_trials, short_enough
+import numpy as np
+
 from robustbench_spk.conditions.conditions import Condition
 from robustbench_spk.core.errors import UserError, some
+from robustbench_spk.core.fingerprints import generator
 from robustbench_spk.core.records import Flags, Trials
 from robustbench_spk.core.specs import Spec, display_name
 from robustbench_spk.data.dataset import Dataset
@@ -19,6 +21,8 @@ from robustbench_spk.models.system import NamedStage, System
 from robustbench_spk.stage_kinds import BACKEND
 
 WHITE_BOX, TRANSFER = "white-box", "transfer"
+LONGEST_SECONDS = 60
+"""A gradient keeps all of a network's activations, which for longer clips take gigabytes."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +60,23 @@ class AttackPlan:
         return {name: _source(name, models) for name in names}
 
     @cached_property
+    def _short_enough(self) -> Flags:
+        return np.array(self.data.seconds)[self.trials.tested()] <= LONGEST_SECONDS
+
+    @cached_property
     def sample(self) -> Flags:
-        """The trials that are attacked, alike for every system and level."""
-        target = self.trials.target
-        chosen = sample_trials(self.data, self.trials, self.most_trials, self.seed)
+        """The attacked trials, alike for every system and level. Each needs audio of its own.
+
+        Half are of each kind, and a test clip is in at most one trial of a kind. The order and the
+        names of the trials change nothing, and a larger sample holds a smaller one.
+        """
+        by_pair = np.argsort(self.data.pair_numbers(self.trials), kind="stable")
+        order = generator("attacked trials", self.seed).permutation(by_pair)
+        order, target = order[self._short_enough[order]], self.trials.target
+        chosen = np.zeros(len(target), dtype=bool)
+        for of_kind in (order[target[order]], order[~target[order]]):
+            _, firsts = np.unique(self.trials.tested(of_kind), return_index=True)
+            chosen[of_kind[np.sort(firsts)[: self.most_trials // 2]]] = True
         if not ((chosen & target).any() and (chosen & ~target).any()):
             raise UserError(
                 f"Attacks take test clips of up to {LONGEST_SECONDS} s, and that leaves no target "
@@ -72,7 +89,7 @@ class AttackPlan:
         if not self.conditions:
             return
         yield "Attacks are scored on a sample of the trials, and take no part in the ranking."
-        if left := (~short_enough(self.data, self.trials)).sum():
+        if left := (~self._short_enough).sum():
             yield f"{left:,} trials with test clips over {LONGEST_SECONDS} s could not be attacked."
         if any(system.told_condition for system in self.systems):
             yield "A stage that is told the condition is told of no attack, only of later steps."

@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 import numpy as np
 from pydantic import Field, field_validator
+from sklearn.metrics import euclidean_distances, f1_score
+from sklearn.svm import SVC
 
 from robustbench_spk.backends.base import Backend, Scores
 from robustbench_spk.core.errors import UserError
@@ -27,12 +29,6 @@ class Trained:
     c: float
     gamma: float
     svms: Sequence[tuple[Any, Indices]]
-
-
-def _squared_distances(one: Floats, other: Floats) -> Floats:
-    from sklearn.metrics.pairwise import euclidean_distances
-
-    return euclidean_distances(one, other, squared=True)
 
 
 class PatchSvm(Backend):
@@ -58,8 +54,6 @@ class PatchSvm(Backend):
         return value.split("/") if isinstance(value, str) else value
 
     def enrol(self, state: State, enrolments: Items) -> Trained:
-        from sklearn.svm import SVC
-
         rows, counts = enrolments.stacked, enrolments.counts
         if len(rows) > _MOST_PATCHES or len(counts) < 2:
             raise UserError(
@@ -67,7 +61,7 @@ class PatchSvm(Backend):
             )
         mean, deviation = rows.mean(axis=0), np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1)
         patches, speaker = (rows - mean) / deviation, np.repeat(np.arange(len(counts)), counts)
-        distances = _squared_distances(patches, patches)
+        distances = euclidean_distances(patches, patches, squared=True)
         clip = np.concatenate([np.arange(count) // self.patches for count in counts])
         c, gamma = self._search(distances, speaker, clip, patches.shape[1])
         kernel = np.exp(-gamma * distances)
@@ -85,9 +79,6 @@ class PatchSvm(Backend):
         self, distances: Floats, speaker: Indices, clip: Indices, width: int
     ) -> tuple[float, float]:
         """Choose C and gamma on folds of whole clips. A speaker with one clip is never held out."""
-        from sklearn.metrics import f1_score
-        from sklearn.svm import SVC
-
         gammas = [1 / width if gamma == "auto" else float(gamma) for gamma in self.gamma]
         merit = dict.fromkeys(itertools.product(self.c, gammas), 0.0)
         several = np.bincount(speaker, clip)[speaker] > 0
@@ -106,7 +97,7 @@ class PatchSvm(Backend):
         self, state: State, models: Trained, tests: Items, enrol: Indices, test: Indices
     ) -> Scores:
         patches = (tests.stacked - models.mean) / models.deviation
-        kernel = np.exp(-models.gamma * _squared_distances(patches, models.patches))
+        kernel = np.exp(-models.gamma * euclidean_distances(patches, models.patches, squared=True))
         values = np.column_stack(
             [svm.decision_function(kernel[:, used]) for svm, used in models.svms]
         )

@@ -101,7 +101,7 @@ def _write(
                 corpus_folder.describe(out / name, data.corpus, files, keys)
                 corpus_folder.write_kaldi(out / name, data.corpus, files, gains[name])
         for prefix, (data, own) in trials.items():
-            mapped = bool(study.dev_enrol if prefix else study.enrol) or study.enrol_size > 1
+            mapped = bool(study.dev_enrol if prefix else study.enrol) or study.enrol_sizes[0] > 1
             corpus_folder.write_trials(out, prefix, data.corpus, own, mapped)
         table = pd.DataFrame(rows) if rows else pd.DataFrame(columns=_COLUMNS)
         write_csv(out / "perturbations.csv", table)

@@ -81,8 +81,8 @@ class Fold:
         )
 
 
-def identification(corpus: Corpus, folds: Sequence[Fold], chain: Chain | None = None) -> Protocol:
-    return Protocol(tuple(fold.complete_trials(corpus) for fold in folds), chain or Chain())
+def identification(corpus: Corpus, folds: Sequence[Fold]) -> Protocol:
+    return Protocol(tuple(fold.complete_trials(corpus) for fold in folds))
 
 
 def shuffled(names: Collection[str], *key: object) -> list[str]:

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 from robustbench_spk.conditions.protocols import (
     Fold,
@@ -14,7 +13,7 @@ from robustbench_spk.conditions.protocols import (
 )
 from robustbench_spk.core.errors import UserError, suggest
 from robustbench_spk.core.records import Corpus
-from robustbench_spk.perturb.chain import Chain
+from robustbench_spk.perturb.spec import ChainBuilder
 
 _LADDERS = {
     "speakers": "80,60,40,20",
@@ -43,16 +42,13 @@ class Scenario:
 
 @dataclass(frozen=True)
 class ScenarioBuilder:
-    """The maker of scenarios from their specs.
-
-    `length_chain` gives the chain that scales a clip to a percentage of its length.
-    """
+    """The maker of scenarios from their specs."""
 
     corpus: Corpus
     folds: Sequence[Fold]
     reference: Protocol
     seed: int
-    length_chain: Callable[[int], Chain]
+    chain_builder: ChainBuilder
 
     def build(self, spec: str) -> list[Scenario]:
         if not (match := _SPEC.fullmatch(spec.strip().lower())):
@@ -80,8 +76,8 @@ class ScenarioBuilder:
         if kind == "speakers":
             yield Scenario(name, self._only(speakers[:share]), self.reference)
         elif kind == "length":
-            scaled = identification(self.corpus, self.folds, self.length_chain(level))
-            yield Scenario(name, scaled, self.reference)
+            (scaling,) = self.chain_builder.chains(f"length:percent@{level}")
+            yield Scenario(name, replace(self.reference, enrol_chain=scaling), self.reference)
         elif kind == "files":
             yield Scenario(name, self._fewer(lambda n: round(n * level / 100)), self.reference)
         elif kind == "clips":
@@ -99,15 +95,11 @@ class ScenarioBuilder:
             )
             yield Scenario(name, self.reference, before, "added speakers", self._clips(new))
 
-    @cached_property
-    def _language(self) -> list[str]:
-        return [clip.label("language") for clip in self.corpus.clips]
-
     def _speakers(self, language: str | None) -> list[str]:
         """The enrolled speakers in a seeded order: all, or those with this language and another."""
         spoken: dict[str, set[str]] = {name: set() for name in self.folds[0].enrolment}
-        for clip, own in zip(self.corpus.clips, self._language, strict=True):
-            spoken.get(clip.speaker, set()).add(own)
+        for clip in self.corpus.clips:
+            spoken.get(clip.speaker, set()).add(clip.label("language"))
         names = [name for name, own in spoken.items() if not language or {language} < own]
         if not names:
             raise UserError(
@@ -120,7 +112,7 @@ class ScenarioBuilder:
         return frozenset(
             index
             for index, clip in enumerate(self.corpus.clips)
-            if clip.speaker in speakers and language in (None, self._language[index])
+            if clip.speaker in speakers and language in (None, clip.label("language"))
         )
 
     def _only(self, speakers: Sequence[str]) -> Protocol:

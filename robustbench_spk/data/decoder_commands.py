@@ -31,21 +31,14 @@ _CHANNEL = {
 _REMEDY = "Commands are never run: write the audio to files and list those."
 
 
-@dataclass(frozen=True)
-class _Source:
-    """A file as its list names it, with the channel and the rate that a command asks for."""
-
-    name: str
-    channel: int | None = None
-    rate: int = SAMPLE_RATE
-
-
 @dataclass
-class _Stage:
-    """One program of a pipe. `rest` holds the words that are no known option."""
+class _Source:
+    """A file as its list names it, with the channel and the rate that a command asks for.
 
-    program: str
-    rest: list[str]
+    `names` holds the words that are no known option. A plain decoding has just one: the file.
+    """
+
+    names: list[str]
     channel: int | None = None
     rate: int = SAMPLE_RATE
 
@@ -53,9 +46,9 @@ class _Stage:
 def listed_audio(entries: Sequence[str], listing: Path) -> list[AudioRef]:
     """The file and channel of each entry: a path, or a plain decoding command that ends in `|`."""
     folder = listing.parent
-    sources = [_decoding(text, folder) if text.endswith("|") else _Source(text) for text in entries]
-    locate = locator([source.name for source in sources], listing)
-    audio = [AudioRef(locate(source.name), channel=source.channel) for source in sources]
+    sources = [_decoding(e, folder) if e.endswith("|") else _Source([e]) for e in entries]
+    locate = locator([source.names[0] for source in sources], listing)
+    audio = [AudioRef(locate(source.names[0]), channel=source.channel) for source in sources]
     for text, source, ref in zip(entries, sources, audio, strict=True):
         # A rate under our own loses nothing only if the file has no higher one.
         header = rate_and_seconds(ref.path) if source.rate < SAMPLE_RATE else None
@@ -75,20 +68,21 @@ def _decoding(command: str, folder: Path) -> _Source:
     cuts = [-1, *(at for at, word in enumerate(words) if word == "|"), len(words)]
     first, *later = stages = [_stage(words[a + 1 : b], folder) for a, b in pairwise(cuts)]
     channels = [stage.channel for stage in stages if stage.channel is not None]
-    one_file = len(first.rest) == 1 and not re.match(r"-|.*://", first.rest[0])
-    if not one_file or len(channels) > 1 or any(stage.rest for stage in later):
+    one_file = len(first.names) == 1 and not re.match(r"-|.*://", first.names[0])
+    if not one_file or len(channels) > 1 or any(stage.names for stage in later):
         raise UserError(
-            f"In '{folder}', the '{first.program}' command does more than decode one file: "
+            f"In '{folder}', the '{Path(words[0]).name}' command does more than decode one file: "
             f"`{command}`. {_REMEDY}"
         )
-    return _Source(first.rest[0], next(iter(channels), None), min(stage.rate for stage in stages))
+    return _Source(first.names, next(iter(channels), None), min(stage.rate for stage in stages))
 
 
-def _stage(words: list[str], folder: Path) -> _Stage:
+def _stage(words: list[str], folder: Path) -> _Source:
+    """What one program of a pipe asks for."""
     program, words = Path(words[0] if words else "").name, words[1:]
     if program not in _HARMLESS:
         raise UserError(f"'{folder}' asks for the command '{program}'. {_REMEDY}")
-    stage, (names_channel, first_channel) = _Stage(program, []), _CHANNEL.get(program, (None, 0))
+    stage, (names_channel, first_channel) = _Source([]), _CHANNEL.get(program, (None, 0))
     while words:
         for size in (3, 2, 1):  # An option with its values, the longest reading first.
             option = " ".join(words[:size])
@@ -100,6 +94,6 @@ def _stage(words: list[str], folder: Path) -> _Stage:
                 continue
             break
         else:
-            stage.rest.append(words[0])
+            stage.names.append(words[0])
         words = words[size:]
     return stage

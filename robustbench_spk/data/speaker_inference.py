@@ -1,7 +1,6 @@
 """Tell the speakers of a trial list from its names and its target trials."""
 
 import re
-from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -29,8 +28,8 @@ def find_speakers(trials: PairList) -> tuple[Indices, Indices, bool]:
     one = np.array([position[name] for name in trials.enrol_names])[trials.enrol]
     other = np.array([position[name] for name in trials.test_names])[trials.test]
     target = trials.values == 1
-    for speaker_in in _readings():
-        speaker = np.unique([speaker_in(name) for name in names], return_inverse=True)[1]
+    for reading in zip(*map(_readings, names), strict=True):
+        speaker = np.unique(reading, return_inverse=True)[1]
         if np.array_equal(speaker[one] == speaker[other], target):
             return speaker[one], speaker[other], True
     group = linked_groups(one[target], other[target], len(names)).astype(np.int64)
@@ -40,16 +39,12 @@ def find_speakers(trials: PairList) -> tuple[Indices, Indices, bool]:
     return group[one], group[other], told_apart == size * (size - 1) // 2
 
 
-def _readings() -> Iterator[Callable[[str], str]]:
-    """Ways to take the speaker from a name: a prefix, a folder, or VoxCeleb's kind of id."""
-
-    def parts(name: str) -> list[str]:
-        return re.split(r"[/\\]", name)
-
-    for mark in "/-_":
-        yield lambda name, mark=mark: name.split(mark)[0]  # type: ignore[misc]
-    for mark in "-_":
-        yield lambda name, mark=mark: parts(name)[-1].split(mark)[0]  # type: ignore[misc]
-    for depth in (2, 3):
-        yield lambda name, depth=depth: parts(name)[-depth:][0]  # type: ignore[misc]
-    yield lambda name: next(iter(re.findall(r"id\d{5}", name)), name)
+def _readings(name: str) -> list[str]:
+    """The parts of a name that may be its speaker: a prefix, a folder, or VoxCeleb's kind of id."""
+    parts = re.split(r"[/\\]", name)
+    return [
+        *(name.split(mark)[0] for mark in "/-_"),
+        *(parts[-1].split(mark)[0] for mark in "-_"),
+        *(parts[-depth:][0] for depth in (2, 3)),
+        next(iter(re.findall(r"id\d{5}", name)), name),
+    ]

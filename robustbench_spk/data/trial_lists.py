@@ -108,21 +108,21 @@ class ClipFinder:
         }
 
     @cached_property
-    def _by_stem(self) -> dict[str, list[tuple[int, tuple[str, ...]]]]:
+    def _by_ending(self) -> dict[tuple[str, ...], list[tuple[int, tuple[str, ...]]]]:
+        """Each clip with the parts of its path or id, under the last one and the last two."""
         found = defaultdict(list)
         for index, clip in enumerate(self._clips):
             for parts in {_parts(clip.audio.path.as_posix()), _parts(clip.id)}:
-                found[parts[-2:] if len(parts) > 1 else parts].append((index, parts))
-                if len(parts) > 1:
-                    found[parts[-1:]].append((index, parts))
-        return {"/".join(key): value for key, value in found.items()}
+                for ending in {parts[-1:], parts[-2:]}:
+                    found[ending].append((index, parts))
+        return found
 
     def find(self, name: str) -> int | None:
         if name in self._by_id:
             return self._by_id[name]
         side = re.fullmatch(r"(.+):([ab])", name, re.I)
         wanted = _parts(side[1] if side else name)
-        candidates = self._by_stem.get("/".join(wanted[-2:]), [])
+        candidates = self._by_ending.get(wanted[-2:], [])
         matches = {index for index, parts in candidates if parts[-len(wanted) :] == wanted}
         audio = {index: self._clips[index].audio for index in matches}
         if side and side[2].lower() == "b":

@@ -31,8 +31,14 @@ from robustbench_spk.models.sources import Sourced
 from robustbench_spk.results.audio_index import INDEX, AudioIndex
 
 
-class ImportedFiles:
-    """`DIR/NAME`: the file NAME in each folder that `perturb` wrote under DIR."""
+class ImportedFiles(FrontEnd):
+    """`DIR/NAME`: the file NAME in each folder that `perturb` wrote under DIR.
+
+    As a front end, it looks each clip up in `features`, by the key of its audio.
+    """
+
+    cacheable = False
+    listens = False
 
     def __init__(self, source: str) -> None:
         self.source, name = source, Path(source).name
@@ -45,39 +51,23 @@ class ImportedFiles:
                 f"`perturb --out {folder}`, and save your results under that name in each folder."
             )
         self.indexes = {file: AudioIndex.read(file.parent) for file in everywhere}
-        self.keys: set[str] = set()
-        """The audio that there are results for."""
+        self.features: dict[str, Floats] = {}
         self._stored_key: dict[str, str] = {}
 
     def adopt(self, key: str, older_keys: Sequence[str]) -> bool:
         """From now on, find this audio's result under an older key, if one of them is here."""
         for older in older_keys:
-            if older in self.keys:
+            if older in self.features:
                 self._stored_key[key] = older
         return key in self._stored_key
 
     def lacking(self, clips: Sequence[int], keys: Sequence[str]) -> list[int]:
         """Those of the clips, with these keys, that have no result here."""
-        return [
-            c for c, key in zip(clips, keys, strict=True) if self.stored_key(key) not in self.keys
-        ]
-
-    def stored_key(self, key: str) -> str:
-        return self._stored_key.get(key, key)
-
-
-class LookedUp(FrontEnd):
-    """A front end that looks each clip's features up, by the key of its audio."""
-
-    cacheable = False
-    listens = False
-
-    def __init__(self, imported: ImportedFiles, features: dict[str, Floats], content: str) -> None:
-        self.imported, self._features, self.fingerprint = imported, features, content
-        imported.keys.update(features)
+        pairs = zip(clips, keys, strict=True)
+        return [clip for clip, key in pairs if self._stored_key.get(key, key) not in self.features]
 
     def load(self, runtime: Runtime) -> Extract:
-        return lambda batch: [self._features[self.imported.stored_key(key)] for key in batch.keys]
+        return lambda batch: [self.features[self._stored_key.get(key, key)] for key in batch.keys]
 
 
 class ScoreLookup(Backend):
@@ -107,41 +97,39 @@ class ScoreLookup(Backend):
 
 def imported_files(model: Model) -> ImportedFiles | None:
     """Where a model's results are looked up; None for one that runs here."""
-    return model.frontend.imported if isinstance(model.frontend, LookedUp) else None
+    return model.frontend if isinstance(model.frontend, ImportedFiles) else None
 
 
 class Embeddings(Sourced):
     architecture = "embeddings computed elsewhere"
 
     def build(self) -> Model:
-        imported, found = ImportedFiles(self.source), {}
+        imported = ImportedFiles(self.source)
         for file in imported.digests:
             vectors = read_embeddings(file)
             for name, key in imported.indexes[file].keys.items():
                 if (vector := vectors.get(name, vectors.get(as_key(name)))) is not None:
-                    found[key] = vector
-        keys = sorted(found)
-        content = fingerprint(
-            "imported embeddings", keys, array_fingerprint(map(found.__getitem__, keys))
-        )
-        return Model(self.card(), LookedUp(imported, found, content))
+                    imported.features[key] = vector
+        keys = sorted(imported.features)
+        content = array_fingerprint(imported.features[key] for key in keys)
+        imported.fingerprint = fingerprint("imported embeddings", keys, content)
+        return Model(self.card(), imported)
 
 
 class ScoreFiles(Sourced):
     architecture = "scores computed elsewhere"
 
     def build(self) -> Model:
-        imported, numbers = ImportedFiles(self.source), dict[str, Floats]()
+        imported = ImportedFiles(self.source)
         for number, file in enumerate(imported.digests, 1):
             # Enrolment audio lies in a folder of its own, which needs no score file.
             beside = file.parent.with_name(f"{file.parent.name}.enrol") / file.name
             for index in filter(None, map(imported.indexes.get, (file, beside))):
-                numbers = (
-                    dict.fromkeys(index.keys.values(), np.full((1, 1), float(number))) | numbers
-                )
+                for key in index.keys.values():
+                    imported.features.setdefault(key, np.full((1, 1), float(number)))
         by_audio = [
             (sorted(imported.indexes[f].keys.values()), d) for f, d in imported.digests.items()
         ]
-        frontend = LookedUp(imported, numbers, fingerprint("imported scores", sorted(by_audio)))
-        frontend.embeds = False
-        return Model(self.card(), frontend, ScoreLookup(imported=imported), "imported")
+        imported.fingerprint = fingerprint("imported scores", sorted(by_audio))
+        imported.embeds = False
+        return Model(self.card(), imported, ScoreLookup(imported=imported), "imported")

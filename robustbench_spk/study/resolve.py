@@ -20,7 +20,6 @@ from robustbench_spk.models import MODELS
 from robustbench_spk.models.model import Model
 from robustbench_spk.models.specs import build_model
 from robustbench_spk.models.system import System, build_systems
-from robustbench_spk.perturb.chain import Chain
 from robustbench_spk.stage_kinds import BACKEND, TREATMENTS
 from robustbench_spk.study import checks, datasets
 from robustbench_spk.study.deployments import with_both_deployments
@@ -152,11 +151,8 @@ def _identification(
     found = {"closed-set": protocols.identification(data.corpus, folds)}
     if study.impostors and len(folds[0].enrolment) > 2:
         found["open-set"] = protocols.open_set(data.corpus, folds, study.impostors, study.seed)
-
-    def length_chain(percent: int) -> Chain:
-        return stress.chain_builder.chains(f"length:percent@{percent}")[0]
-
-    builder = ScenarioBuilder(data.corpus, folds, found["closed-set"], study.seed, length_chain)
+    closed, chains = found["closed-set"], stress.chain_builder
+    builder = ScenarioBuilder(data.corpus, folds, closed, study.seed, chains)
     return found, [scenario for spec in study.scenario for scenario in builder.build(spec)]
 
 

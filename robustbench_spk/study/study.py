@@ -225,11 +225,6 @@ class Study(Settings):
         """The distinct values of `enrol_clips`, in the order given."""
         return tuple(dict.fromkeys(cast(Sequence[int], self.enrol_clips)))
 
-    @property
-    def enrol_size(self) -> int:
-        """The clips in each enrolment of the main trials, if those are made."""
-        return self.enrol_sizes[0]
-
     def changed(self, **settings: Any) -> "Study":
         """A copy with some settings replaced."""
         return Study(**self.given() | settings)

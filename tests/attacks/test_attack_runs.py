@@ -7,7 +7,7 @@ import toys
 
 from robustbench_spk import Study, UserError, compare, degrade, evaluate, write_perturbed
 from robustbench_spk.attacks import methods
-from robustbench_spk.attacks.sample import sample_trials
+from robustbench_spk.attacks.planning import AttackPlan
 from robustbench_spk.evaluation.evaluator import Evaluator
 from robustbench_spk.perturb.base import Audio
 from robustbench_spk.study.resolve import make_plan
@@ -176,9 +176,9 @@ def test_the_sample_is_seeded_and_ignores_the_order_of_the_trials(corpus):
         *(trials.enrol_names, trials.enrol_clips, trials.test_names, trials.test_clips),
         *(trials.enrol[::-1], trials.test[::-1], trials.target[::-1]),
     )
-    chosen = sample_trials(data, trials, 40, seed=0)
-    assert np.array_equal(chosen, sample_trials(data, backwards, 40, seed=0)[::-1])
-    assert not np.array_equal(chosen, sample_trials(data, trials, 40, seed=1))
+    chosen = AttackPlan([], [], data, trials, 40, seed=0).sample
+    assert np.array_equal(chosen, AttackPlan([], [], data, backwards, 40, seed=0).sample[::-1])
+    assert not np.array_equal(chosen, AttackPlan([], [], data, trials, 40, seed=1).sample)
     for kind in (trials.target, ~trials.target):
         assert len(set(trials.test[chosen & kind])) == (chosen & kind).sum() == 20
 

@@ -15,7 +15,6 @@ from robustbench_spk.analysis.identification import Population, Ranking
 from robustbench_spk.conditions import protocols
 from robustbench_spk.conditions.scenarios import ScenarioBuilder
 from robustbench_spk.core.records import AudioRef, Clip, Corpus
-from robustbench_spk.perturb.chain import Chain
 
 SCENARIOS = [
     "speakers@50",
@@ -191,7 +190,7 @@ def test_scenarios_change_what_they_say():
     corpus, digests = paper_corpus()
     folds = protocols.split_files(corpus, digests, "0.8", 0)
     builder = ScenarioBuilder(
-        corpus, folds, protocols.identification(corpus, folds), 0, lambda _: Chain()
+        corpus, folds, protocols.identification(corpus, folds), 0, chain_builder=None
     )
 
     def languages(spec):

@@ -2,6 +2,8 @@
 
 import numpy as np
 from pydantic import Field
+from sklearn.svm import SVC
+from sklearn.utils.extmath import randomized_svd
 
 from robustbench_spk.backends.base import Scores, paired_dots
 from robustbench_spk.backends.gmm.mixture import Mixture
@@ -15,8 +17,6 @@ _MOST_FOR_NAP = 2500
 
 def nuisance_directions(vectors: Floats, speaker: Indices, rank: int) -> Floats:
     """The orthonormal directions, (rank, size), in which a speaker's own vectors vary most."""
-    from sklearn.utils.extmath import randomized_svd
-
     means = group_means(vectors, speaker)
     rank = min(rank, len(vectors) - len(np.unique(speaker)))
     if rank < 1:
@@ -50,8 +50,6 @@ class GmmSvm(OnMixture):
 
     def enrol(self, state: State, enrolments: Items) -> Floats:
         """Each SVM's weights, with its bias last."""
-        from sklearn.svm import SVC
-
         background, vectors = state["background"], self.supervectors(state, enrolments)
         kernel = np.pad(background @ background.T, (0, 1))
         labels = np.arange(len(kernel)) == len(background)
