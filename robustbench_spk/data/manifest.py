@@ -62,7 +62,7 @@ Rows = list[tuple[int, Row]]
 def read_manifest(path: Path, text: str | None = None, needs_speakers: bool = True) -> Corpus:
     """The corpus in a manifest file, or in `text` as if that file held it."""
     text = manifest_content(path) if text is None else text
-    listed = _list_rows(path, text)
+    listed = _list_rows(path, text, needs_speakers)
     rows = listed or read_rows(path, text, _REQUIRED if needs_speakers else ("path",))
     for number, row in rows:
         if not (needs_speakers or row.get("speaker")):
@@ -126,12 +126,19 @@ def _json_rows(path: Path, text: str) -> Iterator[tuple[int, Row]]:
         yield number, dict(zip(named, cells, strict=True))
 
 
-def _list_rows(path: Path, text: str) -> Rows:
-    """The rows of a list with no header: a speaker and a path on each line, in either order."""
+def _list_rows(path: Path, text: str, needs_speakers: bool) -> Rows:
+    """The rows of a list with no header: a speaker and a path on each line, in either order.
+
+    Where speakers may be unknown, the paths may stand alone.
+    """
     lines = [(n, line) for n, line in enumerate(text.split("\n"), 1) if line.strip(" \t,;")]
     lines = [(number, line) for number, line in lines if not is_comment(line)]
     if not lines or is_json(text):
         return []
+    first = lines[0][1].strip()
+    is_path = not re.search(r"[\s,;|]", first) or os.path.isfile(path.parent / first)
+    if not needs_speakers and _is_audio(first) and is_path:
+        return [(number, {"path": line.strip()}) for number, line in lines]
     for separator in (*SEPARATORS, " "):
         sounds = [_is_audio(cell) for cell in split_line(lines[0][1][:10_000], separator) if cell]
         if sounds in ([True, False], [False, True]):

@@ -17,7 +17,7 @@ Synonyms = Mapping[str, Sequence[str]]
 SEPARATORS = ("\t", ";", ",", "|")
 _HEADER_WITHIN = 50
 _CELL_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
-_JSON_COMMENT = r"[ \t]*(?:#|//).*"
+_JSON_COMMENT = r"[ \t]*(?:#|//|```).*"
 _FORMULA_GUARD = re.compile(r"^'(?=[=+\-@])")  # How a spreadsheet is told that a cell is text.
 
 
@@ -31,8 +31,8 @@ def manifest_content(path: Path) -> str:
 
 
 def is_comment(line: str) -> bool:
-    """Whether a line starts with `#`, other than as a spreadsheet's error such as `#N/A`."""
-    return line.startswith("#") and not _CELL_ERROR.match(line)
+    """Whether a line is Markdown's fence, or starts with a `#` that is no error such as `#N/A`."""
+    return line.startswith(("#", "```")) and not _CELL_ERROR.match(line)
 
 
 def is_json(text: str) -> bool:
@@ -76,7 +76,8 @@ def find_header(
 ) -> tuple[int, str, list[str]] | None:
     """The number, the separator and the names of the first line with the required columns."""
     for number, line in lines:
-        for separator in (*SEPARATORS, " "):
+        # One column fits under any separator, so those that the line holds come first.
+        for separator in (*(mark for mark in SEPARATORS if mark in line), "\t", " "):
             header = canonical(split_line(line[:10_000], separator), synonyms)
             if all(name in header for name in required):
                 return number, separator, header
