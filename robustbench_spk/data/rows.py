@@ -16,10 +16,13 @@ from robustbench_spk.data.text_tables import Row, column_name
 UNKNOWN_SPEAKER = "(unknown)"
 """The speaker of a clip that has none, where a reader is told to allow that."""
 
+NO_VALUE = ("na", "n/a", "nan", "null", "none", "unknown", "?", "-")
+"""What people and programs write for an empty cell."""
+
 _GENDERS = {
     **dict.fromkeys(["m", "male", "man", "male_masculine"], "m"),
     **dict.fromkeys(["f", "female", "woman", "female_feminine"], "f"),
-    **dict.fromkeys(["na", "n/a", "nan", "null", "none", "u", "unknown", "?", "-"], ""),
+    **dict.fromkeys([*NO_VALUE, "u"], ""),
 }
 _SESSIONS = (
     re.compile(r"(^|/)id\d{5}/(?P<session>[^/]+)/\d{5}\.\w+$"),  # VoxCeleb's video, in a path

@@ -16,6 +16,21 @@ from robustbench_spk.dsp.audio import audio_files
 _VOXCELEB = {"speaker": ("voxceleb1_id", "voxceleb2_id"), "gender": ("sex",)}
 _CN_CELEB = re.compile(r"id\d{5}-(enroll|[a-z_]+-\d+-\d+)")
 _GROUPINGS = re.compile(r"train|dev|test|eval|valid(ation)?|enroll?|(fe)?male|clean|dr[1-8]", re.I)
+_YEAR = r"(19|20)\d\d"
+_NAMED_DATE = (
+    r"(mon|tues?|wed(nes)?|thu(rs)?|fri|sat(ur)?|sun)(day)?|jan(uary)?|feb(ruary)?|mar(ch)?"
+    r"|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
+)
+# The end of the path of a folder that is a day, a week, a month or a year.
+_DATE = re.compile(
+    rf"(?<!\d)({_YEAR}[-_. ]?[01]\d[-_. ]?[0-3]\d|\d\d?[-_.]\d\d?[-_.]{_YEAR})(?!\d)[^/]*$"
+    rf"|/{_YEAR}([-_./][wq]?\d\d?){{0,2}}$"
+    rf"|/[\d_. -]*(day|week|month|{_NAMED_DATE})[\d_. -]*$",
+    re.I,
+)
+
+FOLDER_AS_SPEAKER = "folder_as_speaker"
+"""The label of a clip that needed no speaker, and was given its folder's name as one."""
 
 
 def read_tree(folder: Path, needs_speakers: bool = True) -> Corpus:
@@ -32,10 +47,20 @@ def read_tree(folder: Path, needs_speakers: bool = True) -> Corpus:
     if all(_CN_CELEB.fullmatch(file.stem) for file in files):
         return make_corpus(folder, _cn_celeb(files))
     root = Path(os.path.commonpath([file.parent for file in files]))
-    if not needs_speakers and any(file.parent == root for file in files):
+    if not needs_speakers and not _could_be_speakers(root, files):
         names = {file.relative_to(root).as_posix(): AudioRef(file) for file in files}
         return make_corpus(folder, [make_clip(*own, UNKNOWN_SPEAKER, {}) for own in names.items()])
-    return make_corpus(folder, _folder_per_speaker(root, files))
+    labels = {} if needs_speakers else {FOLDER_AS_SPEAKER: "yes"}
+    return make_corpus(folder, _folder_per_speaker(root, files, labels))
+
+
+def _could_be_speakers(root: Path, files: list[Path]) -> bool:
+    """False if some files lie loose, most folders are dates, or each holds one recording."""
+    if any(file.parent == root for file in files):
+        return False
+    folders = {root / file.relative_to(root).parts[0] for file in files}
+    n_dates = sum(bool(_DATE.search(folder.as_posix())) for folder in folders)
+    return len(folders) < len(files) and 2 * n_dates <= len(folders)
 
 
 def _nearby(folder: Path, name: str) -> list[Path]:
@@ -96,7 +121,7 @@ def _cn_celeb(files: list[Path]) -> list[Clip]:
     return clips
 
 
-def _folder_per_speaker(root: Path, files: list[Path]) -> list[Clip]:
+def _folder_per_speaker(root: Path, files: list[Path], labels: Row) -> list[Clip]:
     """SPEAKER/clip or SPEAKER/SESSION/clip, below the deepest folder that holds everything."""
     paths = [file.relative_to(root) for file in files]
     if loose := [path for path in paths if len(path.parts) == 1]:
@@ -115,9 +140,9 @@ def _folder_per_speaker(root: Path, files: list[Path]) -> list[Clip]:
             f"In '{root}', '{speaker}' is taken as a speaker and '{'/'.join(session)}' "
             "as a session."
         )
-    return [
-        make_clip(
-            p.as_posix(), AudioRef(root / p), p.parts[0], {"session": "/".join(p.parts[1:-1])}
-        )
-        for p in paths
-    ]
+    clips = []
+    for path in paths:
+        speaker, *session, _ = path.parts
+        own = labels | {"session": "/".join(session)}
+        clips.append(make_clip(path.as_posix(), AudioRef(root / path), speaker, own))
+    return clips

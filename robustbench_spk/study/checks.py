@@ -76,6 +76,8 @@ def check_plan(plan: Plan) -> None:
         for condition in plan.all_conditions:
             plan.stress.training_chains(need, condition.test)
     plan.notes.extend(plan.attacks.notes())
+    if plan.field_set and plan.field_set.caveat:
+        plan.notes.append(plan.field_set.caveat)
     if plan.training and any("matched" in system.needs for system in plan.systems):
         known = {clip.label("channel") for clip in plan.training.data.corpus.clips}
         if new := sorted({clip.label("channel") for clip in test.data.corpus.clips} - known):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.progress import notice
 from robustbench_spk.core.store import Store
 from robustbench_spk.data.dataset import Dataset
 from robustbench_spk.data.field import read_field
@@ -30,7 +31,10 @@ def field_set(study: Study, systems: Sequence[System], sampler: Sampler) -> Fiel
     for model in (system.model for system in systems):
         if imported_files(model) or (model.backend and model.backend.closed_set):
             raise UserError(f"'{model.name}' cannot score new recordings, so leave out --field.")
-    corpus, labelled = read_field(study.field, Store.at(study.cache).folder)  # type: ignore[arg-type]
+    cache = Store.at(study.cache).folder
+    corpus, labelled, caveat = read_field(study.field, cache)  # type: ignore[arg-type]
+    if caveat:
+        notice(caveat)
     data = datasets.usable(study, sampler.sample(FIELD, corpus)[0])
     sets_thresholds = study.threshold_on.strip().lower() in (FIELD, WORST)
     order, n_parts = dealing_order(data.corpus), 1 + sets_thresholds + bool(fitted)
@@ -61,4 +65,5 @@ def field_set(study: Study, systems: Sequence[System], sampler: Sampler) -> Fiel
         for_thresholds=with_trials(parts[1]) if sets_thresholds else None,
         for_fitting=parts[-1] if fitted else None,
         labelled=labelled,
+        caveat=caveat,
     )

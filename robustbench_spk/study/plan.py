@@ -64,6 +64,7 @@ class FieldSet:
     for_thresholds: TrialSet | None
     for_fitting: Dataset | None
     labelled: bool
+    caveat: str = ""
 
     @property
     def trial_sets(self) -> list[TrialSet]:

@@ -1,6 +1,7 @@
 """Field recordings, against a plain calculation from their embeddings."""
 
 import itertools
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -97,6 +98,19 @@ def test_a_labelled_field_has_the_eer_of_a_run_on_it(corpus, development):
     (row,) = evaluate(data=corpus, model=MODEL, field=development).table("field").itertuples()
     assert not row.upper_bound
     assert row.eer_pct == pytest.approx(evaluate(data=development, model=MODEL).metrics.eer_pct[0])
+
+
+def test_a_folder_for_each_day_gives_the_figures_of_its_files(corpus, calls, tmp_path):
+    for number, file in enumerate(sorted(calls.iterdir())):
+        (day := tmp_path / f"2026-03-0{number % 6 + 1}").mkdir(exist_ok=True)
+        shutil.copy(file, day)
+    (row,) = evaluate(data=corpus, model=MODEL, field=tmp_path).table("field").itertuples()
+    assert row.upper_bound and np.isnan(row.eer_pct) and row.n_nontarget == 90 * 89 // 2
+
+
+def test_a_run_says_that_it_took_folders_for_speakers(corpus, development):
+    run = evaluate(data=corpus, model=MODEL, field=development.parent / "audio")
+    assert any("'200', is taken as one speaker" in caveat for caveat in run.info["caveats"])
 
 
 def test_clips_of_one_call_are_never_paired(corpus, calls):
