@@ -28,6 +28,7 @@ _DATA_SETS = {
     "trials": "the trials",
     "training": "the training data",
     "development": "the development data",
+    "field": "the field recordings",
 }
 
 
@@ -110,8 +111,8 @@ def _with_frames_saved(value: Any, written: Any, name: str, folder: Path) -> Any
 
 def differences_from(earlier: RunFolder, plan: Plan, keys: Keys) -> list[str]:
     """What differs in content between a run and the plan that repeats it."""
-    info = earlier.info
-    found = [text for name, text in _DATA_SETS.items() if info["hashes"][name] != keys.hashes[name]]
+    info, hashes = earlier.info, earlier.info["hashes"]
+    found = [text for name, text in _DATA_SETS.items() if hashes.get(name) != keys.hashes.get(name)]
     then = {
         kind: {name: record["fingerprint"] for name, record in info[kind].items()}
         for kind in ("models", "enhancers")

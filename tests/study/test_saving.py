@@ -41,6 +41,13 @@ def test_data_may_move_and_changed_content_is_named(sent, tmp_path, cli):
     assert "differ in content: the test clips." in " ".join(done.out.split())
 
 
+def test_a_repeat_on_other_field_recordings_says_so(corpus, development, training, tmp_path):
+    settings = {"model": toys.spectrum}
+    first = evaluate(data=corpus, field=development, out=tmp_path / "run", **settings)
+    caveats = evaluate(first.path, field=training, **settings).info["caveats"]
+    assert any("differ in content: the field recordings." in caveat for caveat in caveats)
+
+
 @pytest.mark.parametrize("entry", ["", "study.yaml", "run.json"])
 def test_code_that_a_folder_names_is_run_only_if_named_again(corpus, tmp_path, entry):
     code = tmp_path / "m.py"
