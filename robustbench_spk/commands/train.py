@@ -35,6 +35,8 @@ def train_extractor(kind: str, settings: Mapping[str, Any]) -> Card:
 
     shape = {"kind": kind, **SMALL[kind], **taken(*Architecture.model_fields)}
     options = validated(TrainingData, taken(*TrainingData.model_fields), "In the options")
+    if options.dev_trials and not options.dev:
+        raise UserError("--dev-trials has no effect without --dev.")
     machine = Study(data="", **taken(*SHARED_WITH_TRAINING))
     if "stress" in rest:
         rest["stress"] = [spec for spec in rest["stress"] if spec != "clean"]

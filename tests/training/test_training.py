@@ -94,6 +94,11 @@ def test_a_lack_of_memory_gets_a_remedy(in_training, training, development, tmp_
         train("tdnn", **TINY, data=[str(training)], dev=str(development), crops=32, out=tmp_path)
 
 
+def test_a_trial_list_without_its_data_is_refused(training, tmp_path):
+    with pytest.raises(UserError, match="no effect without"):
+        train("tdnn", data=training, dev_trials="trials.txt", crops=2, width=2, out=tmp_path / "m")
+
+
 def test_development_speakers_must_be_others(training, tmp_path):
     with pytest.raises(UserError, match="overlap"):
         train("tdnn", data=[str(training)], dev=str(training), out=tmp_path)
