@@ -39,11 +39,7 @@ class PairScorer(FrontEnd):
     @cached_property
     def fingerprint(self) -> str:  # type: ignore[override]
         """A hash of the code's text, and of how it scores probe signals."""
-        try:
-            response = f"{self.probe_score():.4g}"
-        except Exception as error:  # It may insist on real speech.
-            refuse_machine_fault(error)
-            response = "failed"
+        response = "failed" if (score := self.probe_score()) is None else f"{score:.4g}"
         written = as_written(self.code)
         return fingerprint("pair scorer", self.name, self.interface.identity, written, response)
 
@@ -68,10 +64,15 @@ class PairScorer(FrontEnd):
             raise ValueError(f"the score is {str(result)[:40]}, not one finite number")
         return value.item()
 
-    def probe_score(self) -> float:
+    def probe_score(self) -> float | None:
+        """The score of two probe signals, or None if it fails. It may insist on real speech."""
         enrolment, test, _ = Batch(probe_signals(3)).at_rate(self.interface.rate)
-        with torch_threads(1):
-            return self.score(enrolment, test)
+        try:
+            with torch_threads(1):
+                return self.score(enrolment, test)
+        except Exception as error:
+            refuse_machine_fault(error)
+            return None
 
     def load(self, runtime: Runtime) -> Extract:
         def extract(batch: Batch) -> list[Floats]:
@@ -91,14 +92,7 @@ def scores_pairs(code: Callable[..., Any], interface: Interface) -> bool:
     arguments = required_arguments(code)
     if len(arguments) < 2 or interface.features or _is_rate(arguments[1]):
         return False
-    if len(arguments) == 3:
-        return True
-    try:
-        PairScorer(code, "", interface).probe_score()
-    except Exception as error:
-        refuse_machine_fault(error)
-        return False
-    return True
+    return len(arguments) == 3 or PairScorer(code, "", interface).probe_score() is not None
 
 
 def _is_rate(parameter: inspect.Parameter) -> bool:

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
+from safetensors import safe_open
+from torch import Tensor
 
 from robustbench_spk.core.errors import explained
 from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
@@ -16,9 +18,6 @@ from robustbench_spk.frontends import textures
 from robustbench_spk.frontends.base import Batch, Extract, FrontEnd, Runtime, run_torch
 from robustbench_spk.frontends.hub import checkpoint_file
 
-if TYPE_CHECKING:
-    from torch import Tensor
-
 NETWORKS = {"vgg16": "vgg16.tv_in1k", "mobilenet": "mobilenetv2_100.ra_in1k"}
 DESCRIPTORS = (*textures.CODERS, *NETWORKS)
 _WEIGHTS = "model.safetensors"
@@ -26,11 +25,8 @@ _LEAST_WIDTH = 32  # Five halvings must leave a column.
 
 
 @cache
-def _network(name: str, weights: Path, device: str) -> Callable[["Tensor"], "Tensor"]:
+def _network(name: str, weights: Path, device: str) -> Callable[[Tensor], Tensor]:
     """Load a function from grey images in 0..1 to the mean of a network's last feature map."""
-    import torch
-    from safetensors import safe_open
-
     model = require("timm", "textures").create_model(NETWORKS[name], pretrained=False)
     model.pre_logits = model.head = None  # VGG's dense layers are nine tenths of its memory.
     problem = f"'{weights}' does not hold the weights of {name}"
@@ -52,9 +48,7 @@ class _Learnt:
     patches: int
     runtime: Runtime
 
-    def __call__(self, waveforms: "Tensor") -> "Tensor":
-        import torch
-
+    def __call__(self, waveforms: Tensor) -> Tensor:
         network, rows = _network(self.name, self.weights, self.runtime.device), []
         for samples in waveforms.numpy():
             image = textures.spectrogram_image(samples)

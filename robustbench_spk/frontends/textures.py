@@ -2,21 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
 
 import numpy as np
+import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
 from scipy.fft import rfft
 from scipy.ndimage import correlate1d
 from scipy.signal import fftconvolve, get_window
+from skimage.feature import local_binary_pattern
 
 from robustbench_spk.core.files import bundled
 from robustbench_spk.core.records import SAMPLE_RATE, Floats, Indices, Samples
-
-if TYPE_CHECKING:
-    from torch import Tensor
 
 Image = NDArray[np.uint8]
 
@@ -34,8 +32,6 @@ def spectrogram_image(samples: Samples) -> Image:
 
 def lbp_codes(image: Image) -> Indices:
     """Uniform local binary patterns of 8 neighbours at radius 2: 59 values."""
-    from skimage.feature import local_binary_pattern
-
     return local_binary_pattern(image, 8, 2, "nri_uniform").astype(int)
 
 
@@ -79,9 +75,7 @@ class Codes:
 
     descriptor: str
 
-    def __call__(self, waveforms: "Tensor") -> "Tensor":
-        import torch
-
+    def __call__(self, waveforms: torch.Tensor) -> torch.Tensor:
         coder = CODERS[self.descriptor][0]
         return torch.from_numpy(np.stack([coder(spectrogram_image(w)) for w in waveforms.numpy()]))
 

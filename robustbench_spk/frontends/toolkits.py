@@ -139,10 +139,8 @@ class Transformers(Checkpoint):
         require("transformers", "transformers")
         needed = [["config.json"], ["preprocessor_config.json"], self._FILES[1:]]
         self.folder = checkpoint_folder(source, self._FILES, needed, revision)
-        try:
+        with explained(f"The config.json of '{source}' is damaged"):
             config = json.loads(read_text(self.folder / "config.json", "transformers config"))
-        except ValueError as error:
-            raise UserError(f"The config.json of '{source}' is damaged: {error}") from error
         self.architecture = (config.get("architectures") or [config.get("model_type", "")])[0]
         self._key_on(self._FILES, "transformers", 1)
 

@@ -11,7 +11,6 @@ from robustbench_spk.core.text import validated
 from robustbench_spk.frontends.base import FrontEnd
 from robustbench_spk.frontends.cards import Card
 from robustbench_spk.frontends.cepstra import Cepstra, compensations
-from robustbench_spk.frontends.patch_features import DESCRIPTORS, PatchFeatures
 from robustbench_spk.models.model import Model, ModelSpec
 
 
@@ -132,6 +131,9 @@ class Texture(WithBackend):
     patches: int = Field(5, ge=1, le=50)
 
     def frontend(self) -> FrontEnd:
+        # Only this model waits for the image libraries.
+        from robustbench_spk.frontends.patch_features import DESCRIPTORS, PatchFeatures
+
         names = {name.strip() for name in self.descriptors.lower().split("+")}
         for name in names - set(DESCRIPTORS):
             raise UserError(f"Unknown descriptor '{name}'.{suggest(name, DESCRIPTORS)}")

@@ -4,7 +4,7 @@
 key, so those made from other audio, another seed or another level cannot be mistaken for ours.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -54,17 +54,22 @@ class ImportedFiles(FrontEnd):
         self.features: dict[str, Floats] = {}
         self._stored_key: dict[str, str] = {}
 
+    @property
+    def keys(self) -> Collection[str]:
+        """The audio that there are results for."""
+        return self.features.keys()
+
     def adopt(self, key: str, older_keys: Sequence[str]) -> bool:
         """From now on, find this audio's result under an older key, if one of them is here."""
         for older in older_keys:
-            if older in self.features:
+            if older in self.keys:
                 self._stored_key[key] = older
         return key in self._stored_key
 
     def lacking(self, clips: Sequence[int], keys: Sequence[str]) -> list[int]:
         """Those of the clips, with these keys, that have no result here."""
         pairs = zip(clips, keys, strict=True)
-        return [clip for clip, key in pairs if self._stored_key.get(key, key) not in self.features]
+        return [clip for clip, key in pairs if self._stored_key.get(key, key) not in self.keys]
 
     def load(self, runtime: Runtime) -> Extract:
         return lambda batch: [self.features[self._stored_key.get(key, key)] for key in batch.keys]

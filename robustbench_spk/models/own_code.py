@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, InstanceOf
 
 from robustbench_spk.backends.base import Backend, Scores
-from robustbench_spk.core.errors import UserError, reason, refuse_machine_fault
+from robustbench_spk.core.errors import explained
 from robustbench_spk.core.parts import Items, State
 from robustbench_spk.core.progress import track
 from robustbench_spk.core.records import SAMPLE_RATE, Indices
@@ -33,17 +33,11 @@ class PairBackend(Backend):
     def score(
         self, state: State, models: Items, tests: Items, enrol: Indices, test: Indices
     ) -> Scores:
-        scores = []
+        scores, remedy = [], "It takes each of the two alone. Make it score every pair."
         for one, other in track(zip(enrol, test, strict=True), "Scoring pairs", len(enrol)):
-            try:
+            trial = f"{models.names[one]} {tests.names[other]}"
+            with explained(f"The function fails on the trial '{trial}'", remedy):
                 scores.append(self.scorer.score(models.rows[one][:, 0], tests.rows[other][:, 0]))
-            except Exception as error:
-                refuse_machine_fault(error)
-                raise UserError(
-                    f"The function fails on the trial '{models.names[one]} {tests.names[other]}' "
-                    f"({reason(error)}), though it takes each of the two alone. Make it return a "
-                    "score for every pair."
-                ) from error
         return {"score": np.array(scores)}
 
 

@@ -53,21 +53,12 @@ def adopt_older_results(plan: Plan, model: Model, imported: ImportedFiles) -> No
 
 def _fingerprints(chain: Chain, snr_reference: str) -> list[str]:
     """One for folders that were halved, and one for those with `split: false`."""
-    return [
-        fingerprint(
-            [
-                (
-                    "test",
-                    s.family,
-                    _identity(s.stress, stride),
-                    _version(s, snr_reference),
-                    str(s.level),
-                )
-                for s in chain.steps
-            ]
-        )
-        for stride in (2, 1)
-    ]
+
+    def content(step: Step, stride: int) -> tuple[str, ...]:
+        identity, release = _identity(step.stress, stride), _version(step, snr_reference)
+        return "test", step.family, identity, release, str(step.level)
+
+    return [fingerprint([content(step, stride) for step in chain.steps]) for stride in (2, 1)]
 
 
 def _same_draws(chain: Chain, seed: int) -> bool:
