@@ -1,7 +1,7 @@
 """Sentences on the level of stress at which a system breaks."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import pandas as pd
@@ -9,6 +9,12 @@ import pandas as pd
 from robustbench_spk.analysis.curves import CROSSED, FROM_THE_START, NEVER
 from robustbench_spk.analysis.wording import RunTables, figure
 from robustbench_spk.results import tables
+
+LIMITS = {
+    "eer_pct": (tables.BREAKING_POINTS, "EER"),
+    "lockout_pct": (tables.LOCKOUT_POINTS, "lock-out"),
+}
+"""For each rate that has a limit, the table of where it is reached, and its name in a sentence."""
 
 
 def worst_points(run: RunTables, points: pd.DataFrame) -> list[Any]:
@@ -30,21 +36,16 @@ def worst_points(run: RunTables, points: pd.DataFrame) -> list[Any]:
     return [row for _, row in worst.values()]
 
 
-def breaking_points(run: RunTables, systems: Sequence[str]) -> Iterator[str]:
-    kinds = (
-        (tables.BREAKING_POINTS, "eer_pct", "EER"),
-        (tables.LOCKOUT_POINTS, "lockout_pct", "lock-out"),
-    )
-    for system in systems:
-        for table, limit, rate in kinds:
-            if worst := worst_points(run, run.rows(table, system=system)):
-                name, wanted = run.system(system), f"{worst[0][limit]:g} % {rate}"
-                clean = run.rows(tables.METRICS, system=system, condition="clean").iloc[0]
-                if clean[limit] >= worst[0][limit]:
-                    yield f"{name} is past {wanted} without any stress, at {figure(clean, limit)}."
-                else:
-                    places = "; ".join(breaking_place(run, row) for row in worst)
-                    yield f"{name} reaches {wanted} {places}."
+def breaking_points(run: RunTables, system: str) -> Iterator[str]:
+    for limit, (table, rate) in LIMITS.items():
+        if worst := worst_points(run, run.rows(table, system=system)):
+            name, wanted = run.system(system), f"{worst[0][limit]:g} % {rate}"
+            (clean,) = run.records(tables.METRICS, system=system, condition="clean")
+            if clean[limit] >= worst[0][limit]:
+                yield f"{name} is past {wanted} without any stress, at {figure(clean, limit)}."
+            else:
+                places = "; ".join(breaking_place(run, row) for row in worst)
+                yield f"{name} reaches {wanted} {places}."
 
 
 def breaking_place(run: RunTables, row: Any) -> str:
@@ -55,10 +56,9 @@ def breaking_place(run: RunTables, row: Any) -> str:
         level = figure(row, "level", unit, digits)
         if pd.notna(row["at_hardest_low_pct"]):
             level = level.replace("no interval", "its interval spans all tested levels")
-        beyond = pd.isna([row["level_low"], row["level_high"]]).sum() == 1
-        return f"at {level} of {curve}" + ", where the other bound is past the tested levels" * int(
-            beyond
-        )
+        one_bound = pd.isna(row["level_low"]) != pd.isna(row["level_high"])
+        beyond = ", where the other bound is past the tested levels" * one_bound
+        return f"at {level} of {curve}{beyond}"
     if row["status"] == FROM_THE_START:
         return f"already at {row['mildest']:g} {unit} of {curve}, the mildest tested"
     return (

@@ -1,6 +1,5 @@
 """The two deployments of a run: with clean enrolments, and with enrolments degraded too."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -18,29 +17,42 @@ _SIDES_COLUMNS = {
 }
 
 
-@dataclass(frozen=True)
-class Deployments:
-    """A run's tables, and those with degraded enrolments if it has both deployments."""
+class Deployments(RunTables):
+    """A run's tables, and as `both` those with degraded enrolments if it has both deployments."""
 
-    run: RunTables
-    both: RunTables | None = None
+    def __init__(self, frames: Frames, both: RunTables | None = None) -> None:
+        super().__init__(frames)
+        self.both = both
 
     def of(self, side: str) -> RunTables:
-        return self.both if self.both and side == "both" else self.run
+        return self.both if self.both and side == "both" else self
 
-    def rows(self, table: Table, **wanted: Any) -> pd.DataFrame:
+    def having(self, system: str) -> dict[str, RunTables]:
+        """The deployments in which a system was tested, by side."""
+        sides = {"test": self, "both": self.both}
+        return {side: own for side, own in sides.items() if own and system in own.systems.index}
+
+    def in_both(self, table: Table, **wanted: Any) -> pd.DataFrame:
         """The rows of both, with their `side`. Clean audio is alike in both, and comes once."""
-        rows = self.run.rows(table, **wanted).assign(side="test" if self.both else "")
+        rows = self.rows(table, **wanted).assign(side="test" if self.both else "")
         if self.both is None or (other := self.both.rows(table, **wanted)).empty:
             return rows
         degraded = other[other.condition.map(self.both.conditions.audio) != "clean"]
         return pd.concat([rows, degraded.assign(side="both")], ignore_index=True)
 
+    def highest(self, system: str, metric: str) -> Any:
+        """The row of `metrics`, in either deployment, where a system's metric is highest."""
+        rows = self.in_both(tables.METRICS, system=system)
+        return rows.loc[rows[metric].idxmax()]
+
+    def when(self, side: str) -> str:
+        """A clause that names a deployment, if there are two."""
+        return f", {IN_WORDS[side]}" if self.both else ""
+
     def place(self, row: Any) -> str:
         """Where a row was measured, as in "under white noise, 0 dB, when enrolments are clean"."""
-        degraded = self.run.conditions.audio[row["condition"]] != "clean"
-        side = f", {IN_WORDS[row['side']]}" if self.both and degraded else ""
-        return self.run.under(row["condition"]) + side
+        degraded = self.conditions.audio[row["condition"]] != "clean"
+        return self.under(row["condition"]) + (self.when(row["side"]) if degraded else "")
 
 
 def sides_table(by_side: dict[str, Frames], is_default: bool) -> pd.DataFrame:

@@ -13,9 +13,9 @@ from robustbench_spk.results.schema import with_bounds
 _JUDGED = {"retuned_lockout": "lock-out at equal false accepts", "eer": "EER"}
 
 
-def enrolment_sentences(sides: Deployments, system: str) -> Iterator[str]:
+def enrolment_sentences(run: Deployments, system: str) -> Iterator[str]:
     """Each size against the first: under stress in each deployment, or else on clean audio."""
-    rows = sides.run.rows(tables.ENROLMENTS, system=system)
+    rows = run.rows(tables.ENROLMENTS, system=system)
     stressed = (rows.condition == "").any()
     judged = rows[rows.condition == ("" if stressed else "clean")]
     for side, own in judged.groupby("side", sort=False):
@@ -23,7 +23,7 @@ def enrolment_sentences(sides: Deployments, system: str) -> Iterator[str]:
         first, *others = own.to_dict("records")
         for row in others:
             change = _change(row, first, "the mean" if stressed else "the")
-            yield f"{where}, enrolling {sides.run.system(system)} with {change}"
+            yield f"{where}, enrolling {run.system(system)} with {change}"
 
 
 def _change(row: Any, first: Any, article: str) -> str:

@@ -15,52 +15,49 @@ _MOST_WARNINGS = 3
 _FAR_FROM_ALL = 0.5  # Standard deviations: at 1 %, such a shift about triples the false accepts.
 
 
-def field_warnings(sides: Deployments) -> Iterator[str]:
+def field_warnings(run: Deployments) -> Iterator[str]:
     """The systems that let in more impostors in the field than in any condition, worst first."""
-    field = sides.run.rows(tables.FIELD)
-    if field.empty:
+    if (field := run.rows(tables.FIELD)).empty:
         return
     for row in field[field.failed_pct > 0].drop_duplicates("system").to_dict("records"):
         yield (
-            f"{sides.run.system(row['system'])} fails on {figure(row, 'failed_pct')} of the field "
+            f"{run.system(row['system'])} fails on {figure(row, 'failed_pct')} of the field "
             "recordings, and so turns their speakers away."
         )
-    found = []
+    unforeseen, foreseen = [], []
     for row in leaking(field).sort_values("false_accept_pct", ascending=False).to_dict("records"):
-        points = sides.rows(tables.OPERATING_POINTS, system=row["system"], far_pct=row["far_pct"])
+        points = run.in_both(tables.OPERATING_POINTS, system=row["system"], far_pct=row["far_pct"])
         laxest = points.loc[points.false_accept_pct.idxmax()]
-        text = f"{threshold_phrase(laxest)}, {_lets_in(sides, row)}"
+        text = f"{threshold_phrase(laxest)}, {_lets_in(run, row)}"
         if row["false_accept_pct"] > laxest.false_accept_pct:
-            text += (
-                ", more than under any simulated condition: at most "
-                f"{figure(laxest, 'false_accept_pct')}, {sides.place(laxest)}"
+            unforeseen.append(
+                f"{text}, more than under any simulated condition: at most "
+                f"{figure(laxest, 'false_accept_pct')}, {run.place(laxest)}."
             )
-        found.append((row["false_accept_pct"] <= laxest.false_accept_pct, f"{text}."))
-    yield from [text for _, text in sorted(found, key=lambda pair: pair[0])][:_MOST_WARNINGS]
+        else:
+            foreseen.append(f"{text}.")
+    found = unforeseen + foreseen
+    yield from found[:_MOST_WARNINGS]
     if len(found) > _MOST_WARNINGS:
         yield f"field.csv has {len(found) - _MOST_WARNINGS} more that let in too many there."
 
 
-def _lets_in(sides: Deployments, row: Any) -> str:
+def _lets_in(run: Deployments, row: Any) -> str:
     bound = " (an upper bound, since their speakers are unknown)" * row["upper_bound"]
     return (
-        f"{sides.run.system(row['system'])} lets in {figure(row, 'false_accept_pct')} of impostors "
+        f"{run.system(row['system'])} lets in {figure(row, 'false_accept_pct')} of impostors "
         f"on the field recordings{bound}"
     )
 
 
-def field_sentences(sides: Deployments, systems: Sequence[str]) -> Iterator[str]:
-    run = sides.run
-    if (field := run.rows(tables.FIELD)).empty:
-        return
-    firsts = field.drop_duplicates("system").set_index("system", drop=False)
-    rows = firsts.loc[[name for name in systems if name in firsts.index]].to_dict("records")
+def field_sentences(run: Deployments, systems: Sequence[str]) -> Iterator[str]:
+    rows = [row for name in systems for row in run.records(tables.FIELD, system=name)[:1]]
     for row in rows:
         distances = run.rows(tables.FIELD_DISTANCES, system=row["system"])
         nearest = distances.loc[distances.score_distance.idxmin()]
         if pd.notna(row["threshold"]):
             misses = f", and misses {figure(row, 'miss_pct')}" if row["n_target"] else ""
-            yield f"At its threshold, {_lets_in(sides, row)}{misses}."
+            yield f"At its threshold, {_lets_in(run, row)}{misses}."
         if row["n_target"]:
             yield f"{run.system(row['system'])} has an EER of {figure(row, 'eer_pct')} there."
             if chance_warning(row["eer_pct"]):
@@ -69,7 +66,7 @@ def field_sentences(sides: Deployments, systems: Sequence[str]) -> Iterator[str]
         yield (
             f"For {run.system(row['system'])}, "
             + ("no condition is like the field. Its" if unlike else "the field's")
-            + f" non-target scores are nearest to those {sides.place(nearest)}, "
+            + f" non-target scores are nearest to those {run.place(nearest)}, "
             f"{nearest.score_distance:.2f} standard deviations away."
         )
     for row in rows[:1]:

@@ -1,8 +1,9 @@
 """The cells of finished runs, and how two of them are paired."""
 
-from collections.abc import Sequence
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -30,19 +31,16 @@ class FinishedRun:
     @cached_property
     def cells(self) -> dict[tuple[str, str], "Cell"]:
         """By system and condition."""
-        folder, resamples = self.folder, {}  # type: ignore[var-annotated]
+        folder, resamples = self.folder, defaultdict[tuple[str, str], dict[str, Floats]](dict)
         for system, condition, metric, values in folder.table(tables.RESAMPLES).to_numpy():
-            resamples.setdefault((system, condition), {})[metric] = values
+            resamples[system, condition][metric] = values
         counts = folder.metrics[["n_speakers", "n_target", "n_nontarget"]].to_numpy().tolist()
-        rows = folder.table(tables.CELLS).assign(support=pd.Series([Support(*n) for n in counts]))
-        return {
-            (row["system"], row["condition"]): Cell(
-                self,
-                resamples[row["system"], row["condition"]],
-                **row,  # type: ignore[misc]
-            )
-            for row in rows.to_dict("records")
-        }
+        rows: list[Any] = folder.table(tables.CELLS).to_dict("records")
+        cells = (
+            Cell(self, resamples[row["system"], row["condition"]], support=Support(*count), **row)
+            for row, count in zip(rows, counts, strict=True)
+        )
+        return {(cell.system, cell.condition): cell for cell in cells}
 
     @cached_property
     def trials(self) -> pd.DataFrame:
@@ -60,50 +58,44 @@ class FinishedRun:
 
     @cached_property
     def _draws(self) -> pd.DataFrame:
-        if not (self.knows_clips and self.folder.has(tables.PERTURBATIONS)):
-            return pd.DataFrame({"condition": []})
-        return self.folder.table(tables.PERTURBATIONS).query("side == 'test'")
+        draws = self.folder.rows(tables.PERTURBATIONS)
+        return draws[(draws.side == "test") & self.knows_clips]
 
     def bootstrap(self, condition: str) -> Bootstrap:
         about = self.conditions.loc[condition]
         sources = SourceWeights.of(self._draws[self._draws.condition == about.audio])
         return self._resampling.under(sources, int(about.repeats))
 
-    def operating_point(self, system: str) -> OperatingPoint:
-        folder = self.folder
-        (stated,) = (e["operating_point"] for e in folder.info["systems"] if e["system"] == system)
-        stored = (
-            folder.table(tables.THRESHOLDS).to_dict("records")
-            if folder.has(tables.THRESHOLDS)
-            else []
-        )
-        by_far = tuple(
-            FarThreshold(row["far_pct"], row["values"], row["n_nontarget"])
-            for row in stored
-            if row["system"] == system
-        )
-        calibration = stated["calibration"] and Calibration(**stated["calibration"])
-        return OperatingPoint(
-            stated["threshold"], stated["source"], stated["p_target"], calibration, by_far
-        )
+    @cached_property
+    def points(self) -> dict[str, OperatingPoint]:
+        """By system, its thresholds."""
+        by_far, points = defaultdict(list), {}
+        for row in self.folder.rows(tables.THRESHOLDS).to_dict("records"):
+            threshold = FarThreshold(row["far_pct"], row["values"], row["n_nontarget"])
+            by_far[row["system"]].append(threshold)
+        for entry in self.folder.info["systems"]:
+            stated, name = entry["operating_point"], entry["system"]
+            calibration = stated["calibration"] and Calibration(**stated["calibration"])
+            further = {"calibration": calibration, "by_far": tuple(by_far[name])}
+            points[name] = OperatingPoint(**stated | further)
+        return points
 
     def order_of(self, other: "FinishedRun") -> Indices:
         """For each of its trials, the position of the same trial in the other run."""
         if other is self:
             return np.arange(len(self.trials))
-        shared = ["pair"] if self.knows_clips and other.knows_clips else ["enrol", "test"]
+        by_clips = self.knows_clips and other.knows_clips
+        shared, kind = (["pair"], int) if by_clips else (["enrol", "test"], str)
         ours, theirs = (
-            run.trials[shared].astype(str if len(shared) > 1 else int) for run in (self, other)
+            run.trials[shared].astype(kind).sort_values(shared, kind="stable")
+            for run in (self, other)
         )
-        own_order, their_order = (
-            t.sort_values(shared, kind="stable").index for t in (ours, theirs)
-        )
-        if not np.array_equal(ours.loc[own_order], theirs.loc[their_order]):
+        if not np.array_equal(ours, theirs):
             raise UserError(
                 f"'{self.folder.path}' and '{other.folder.path}' name their trials differently. "
                 "Run both with the same trial list."
             )
-        return their_order.to_numpy()[np.argsort(own_order)]
+        return theirs.index.to_numpy()[np.argsort(ours.index)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +117,14 @@ class Cell:
     _computed: dict[str, Floats | None] = field(default_factory=dict)
 
     def point(self) -> OperatingPoint:
-        return self.run.operating_point(self.system)
+        return self.run.points[self.system]
+
+    def scores(self) -> Floats:
+        """(repeats, trials), read from its file."""
+        return self.run.folder.score_array(self.system, self.condition)
+
+    def trials(self) -> ScoredTrials:
+        return ScoredTrials(self.scores().ravel(), self.run.bootstrap(self.condition))
 
     def values(self, metric: str) -> Floats | None:
         """A metric's estimate and resamples, or None where the cell cannot have it.
@@ -135,19 +134,15 @@ class Cell:
         if metric in self.resamples:
             return self.resamples[metric]
         if metric not in self._computed:
-            scores = self.run.folder.score_array(self.system, self.condition)
-            trials = ScoredTrials(scores.ravel(), self.run.bootstrap(self.condition))
-            self._computed[metric] = declared_metrics()[metric].resampled(trials, self.point())
+            declared = declared_metrics()[metric]
+            self._computed[metric] = declared.resampled(self.trials(), self.point())
         return self._computed[metric]
 
 
 def aligned_scores(first: Cell, second: Cell) -> tuple[Floats, Floats, Bootstrap]:
     """Both cells' (repeats, trials) scores in one order, and the bootstrap that serves both."""
     leader = max(first, second, key=lambda cell: cell.run.knows_clips)
-    one, other = (
-        cell.run.folder.score_array(cell.system, cell.condition)[:, leader.run.order_of(cell.run)]
-        for cell in (first, second)
-    )
+    one, other = (cell.scores()[:, leader.run.order_of(cell.run)] for cell in (first, second))
     return one, other, leader.run.bootstrap(leader.condition)
 
 
@@ -168,20 +163,13 @@ def paired_trials(one: Floats, other: Floats, bootstrap: Bootstrap) -> list[Scor
     return [ScoredTrials(scores.ravel(), bootstrap) for scores in common]
 
 
-def paired(first: Cell, second: Cell, metric: str) -> tuple[Floats, Floats]:
-    """A metric of two cells on the same trials and the same resamples, ready to be subtracted."""
+def paired(first: Cell, second: Cell, metric: str) -> Floats:
+    """A metric of two cells on the same trials and resamples, as (2, 1 + resamples)."""
     if first.pairing and first.pairing == second.pairing:
         one, other = first.values(metric), second.values(metric)
     else:
         both = zip(paired_trials(*aligned_scores(first, second)), (first, second), strict=True)
         one, other = (declared_metrics()[metric].resampled(t, cell.point()) for t, cell in both)
     if one is None or other is None:  # The trials that both scored are too few for its threshold.
-        unknown = np.full(1 + RESAMPLES, np.nan)
-        return unknown, unknown
-    return one, other
-
-
-def stacked_pairs(pairs: Sequence[tuple[Cell, Cell]], metric: str) -> tuple[Floats, Floats]:
-    """`paired` for several conditions: two arrays of (conditions, 1 + resamples)."""
-    first, second = zip(*(paired(*pair, metric) for pair in pairs), strict=True)
-    return np.array(first), np.array(second)
+        return np.full((2, 1 + RESAMPLES), np.nan)
+    return np.array([one, other])

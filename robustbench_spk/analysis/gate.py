@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from robustbench_spk.analysis.finished import Cell, aligned_scores, paired_trials, stacked_pairs
+from robustbench_spk.analysis.finished import Cell, aligned_scores, paired, paired_trials
 from robustbench_spk.analysis.paired import ROUNDING, differences, least_margin
 from robustbench_spk.analysis.tolerances import Tolerances
 from robustbench_spk.core.errors import UserError
@@ -91,8 +91,8 @@ class Check:
     column: str
     tolerance: float
     rate_of: str | None
-    lower_is_better: bool = True
     thresholds: Thresholds | None = None
+    lower_is_better: bool = True
 
     @property
     def prefix(self) -> str:
@@ -108,12 +108,8 @@ class Check:
         """Those that hold its figures and its verdict."""
         tested = ("difference", "difference_low", "difference_high", "p_value", "significant")
         judged = map(self.own, ("verdict", "speakers_needed"))
-        return [
-            f"old_{self.column}",
-            f"new_{self.column}",
-            *(self.prefix + n for n in tested),
-            *judged,
-        ]
+        values = f"old_{self.column}", f"new_{self.column}"
+        return [*values, *(self.prefix + name for name in tested), *judged]
 
 
 @dataclass(frozen=True)
@@ -159,20 +155,18 @@ def checks(
     found = [Check("EER", "eer_pct", tolerances.of("eer_pct"), "targets")]
     for far, at in by_rate.items():
         words, place = ("", "") if far == first else (f" (--far {far:g})", f"_at_{far:g}")
-        errors = [
-            ("misses", "miss", tolerances.of("miss_pct"), "targets"),
-            ("false accepts", "false_accept", of_false_accepts(at), "non-targets"),
-        ]
+        misses, accepts = tolerances.of("miss_pct"), of_false_accepts(at)
         found += [
-            Check(label + words, f"{stem}{place}_pct", tolerance, rate_of, thresholds=at)
-            for label, stem, tolerance, rate_of in errors
+            Check(f"misses{words}", f"miss{place}_pct", misses, "targets", at),
+            Check(f"false accepts{words}", f"false_accept{place}_pct", accepts, "non-targets", at),
         ]
     found.append(Check("failed trials", "failed_pct", tolerances.of("failed_pct"), "non-targets"))
     for name in metrics:
         metric, tolerance = declared_metrics()[name], tolerances.of(name)
         if metric.rate_of == "non-targets" and name not in tolerances.named:
             tolerance = of_false_accepts(by_rate[first])
-        found.append(Check(metric.label, name, tolerance, metric.rate_of, metric.lower_is_better))
+        check = Check(metric.label, name, tolerance, metric.rate_of, None, metric.lower_is_better)
+        found.append(check)
     return found
 
 
@@ -182,14 +176,11 @@ def judge_pair(pairs: Sequence[tuple[Cell, Cell]], checks: Sequence[Check]) -> p
     A check passes only where a rise above its tolerance is ruled out. It is a regression where a
     rise is significant and its estimate exceeds the tolerance. Otherwise the data cannot tell.
     """
-    counted = [_errors_and_failures(*pair, checks) for pair in pairs]
-    parts = []
-    for check in checks:
-        if check in counted[0]:
-            new, old = np.array([rates[check] for rates in counted]).swapaxes(0, 1)
-        else:
-            new, old = stacked_pairs(pairs, check.column)
-        parts.append(_judge(check, differences(new, old, pairs, check.rate_of), pairs))
+    rates = np.stack([_rates(*pair, checks) for pair in pairs], axis=2)
+    parts = [
+        _judge(check, differences(new, old, pairs, check.rate_of), pairs)
+        for check, (new, old) in zip(checks, rates, strict=True)
+    ]
     speakers = [old.support.n_speakers for _, old in pairs]
     return _with_verdict(pd.concat(parts, axis="columns").assign(n_speakers=speakers), checks)
 
@@ -241,10 +232,8 @@ def _judge(check: Check, found: pd.DataFrame, pairs: Sequence[tuple[Cell, Cell]]
     cases = [ruled_out, found.significant & (rise > check.tolerance)]
     verdicts = np.select(cases, [PASS, REGRESSION], INCONCLUSIVE)
     needed = [
-        _speakers_needed(check, pair, rise[row], margin[row])
-        if verdicts[row] == INCONCLUSIVE
-        else 0.0
-        for row, pair in enumerate(pairs)
+        _speakers_needed(check, *row) if verdict == INCONCLUSIVE else 0.0
+        for verdict, row in zip(verdicts, zip(pairs, rise, margin, strict=True), strict=True)
     ]
     columns = {
         f"old_{check.column}": found.pop("other_value"),
@@ -257,10 +246,8 @@ def _judge(check: Check, found: pd.DataFrame, pairs: Sequence[tuple[Cell, Cell]]
     return pd.DataFrame(columns)
 
 
-def _errors_and_failures(
-    new: Cell, old: Cell, checks: Sequence[Check]
-) -> dict[Check, list[Floats]]:
-    """The new and the old rate in %, with resamples, of each check that is no stored metric."""
+def _rates(new: Cell, old: Cell, checks: Sequence[Check]) -> Floats:
+    """Each check's new and old figure, as (checks, 2, 1 + resamples)."""
     *both, bootstrap = aligned_scores(new, old)
     counted = paired_trials(both[0], both[1], bootstrap)
 
@@ -270,15 +257,16 @@ def _errors_and_failures(
         )
         return 100 * ratio(failed[0] + failed[1], selected[0] + selected[1])
 
-    found = {}
-    for check in checks:
+    def measured(check: Check) -> Floats | list[Floats]:
         if at := check.thresholds:
             errors = counted[0].errors_at(at.new), counted[1].errors_at(at.old)
             misses = check.rate_of == "targets"
-            found[check] = [own.miss_pct if misses else own.false_accept_pct for own in errors]
-        elif check.column == "failed_pct":
-            found[check] = [counted[0].supported(failed_pct(scores)) for scores in both]
-    return found
+            return [own.miss_pct if misses else own.false_accept_pct for own in errors]
+        if check.column == "failed_pct":
+            return [counted[0].supported(failed_pct(scores)) for scores in both]
+        return paired(new, old, check.column)
+
+    return np.array([measured(check) for check in checks])
 
 
 def _speakers_needed(check: Check, pair: tuple[Cell, Cell], rise: float, margin: float) -> float:

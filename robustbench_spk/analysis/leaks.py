@@ -34,18 +34,17 @@ def threshold_phrase(point: Any) -> str:
     return f"With its threshold set for {point['far_pct']:g} % false accepts"
 
 
-def leak_sentences(sides: Deployments) -> Iterator[str]:
+def leak_sentences(run: Deployments) -> Iterator[str]:
     """Every system that leaks, under its worst condition, and the worst system first."""
-    run, rows = sides.run, leaking(sides.rows(tables.OPERATING_POINTS))
+    rows = leaking(run.in_both(tables.OPERATING_POINTS))
     rows = rows.assign(excess=rows.false_accept_pct / rows.far_pct)
     rows = rows.sort_values("excess", ascending=False, kind="stable").drop_duplicates("system")
     worst = rows.to_dict("records")
     for row in worst[:_MOST_SENTENCES]:
         yield (
-            f"{threshold_phrase(row)}, "
-            f"{run.system(row['system'])} lets in {figure(row, 'false_accept_pct')} of impostors "
-            f"{sides.place(row)}."
+            f"{threshold_phrase(row)}, {run.system(row['system'])} lets in "
+            f"{figure(row, 'false_accept_pct')} of impostors {run.place(row)}."
         )
     if others := worst[_MOST_SENTENCES:]:
         names = [f"{run.system(r['system'])} with {r['false_accept_pct']:.2g} %" for r in others]
-        yield f"Also over the rate: {listed(names, most=len(names))}."
+        yield f"Also over the rate: {listed(names, None)}."

@@ -73,14 +73,9 @@ def differences(
 
 def single_difference(first: Floats, second: Floats) -> Row:
     """`first` minus `second` for one question by itself, such as a mean over conditions."""
-    row = {
-        "value": first[0],
-        "other_value": second[0],
-        **with_interval("difference", first - second),
-    }
-    return row | {
-        "significant": row["difference_low"] > ROUNDING or row["difference_high"] < -ROUNDING
-    }
+    row = with_interval("difference", first - second)
+    significant = row["difference_low"] > ROUNDING or row["difference_high"] < -ROUNDING
+    return {"value": first[0], "other_value": second[0], **row, "significant": significant}
 
 
 def holm(p_values: Floats) -> Floats:

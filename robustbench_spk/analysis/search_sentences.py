@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from robustbench_spk.analysis.breaking_sentences import breaking_place
+from robustbench_spk.analysis.breaking_sentences import LIMITS, breaking_place
 from robustbench_spk.analysis.curves import CROSSED, FROM_THE_START
 from robustbench_spk.analysis.deployments import IN_WORDS, Deployments
 from robustbench_spk.analysis.wording import figure
@@ -18,40 +18,33 @@ from robustbench_spk.results.tables.worst_case import (
     ONE_LEVEL,
 )
 
-_NOUNS = {"eer_pct": "EER", "lockout_pct": "lock-out"}
+_NOUNS = {metric: noun for metric, (_, noun) in LIMITS.items()}
 
 
-def search_topics(sides: Deployments) -> dict[str, list[str]]:
+def search_topics(run: Deployments) -> dict[str, list[str]]:
     """A search's sentences by topic, with the answer first."""
-    run = sides.run
     rows = run.rows(tables.SEARCH)
-    overall = [_overall(sides, own) for _, own in rows.groupby("system", sort=False)]
+    overall = [" ".join(_summary(run, own)) for _, own in rows.groupby("system", sort=False)]
     overall.append(
         f"All figures are from {rows.n_speakers.iloc[0]} held-out speakers, who had no part in "
         "choosing the chains. A search that confirms nothing does not show that there is nothing."
     )
-
-    def records(finding: str) -> list[Any]:
-        return run.rows(tables.SEARCH, finding=finding).to_dict("records")
-
+    points, chains, differences = (
+        run.records(tables.SEARCH, finding=finding)
+        for finding in (BREAKING_POINT, COMBINATION, DIFFERENCE)
+    )
     return {
         "Overall": overall,
         "Breaking points": [
-            _breaking_point(sides, row)
-            for row in records(BREAKING_POINT)
-            if row["clean_pct"] < row["limit_pct"]
+            _breaking_point(run, row) for row in points if row["clean_pct"] < row["limit_pct"]
         ],
-        "Combinations": [_combination(sides, row) for row in records(COMBINATION)],
-        "Differences": [_difference(sides, row) for row in records(DIFFERENCE)],
+        "Combinations": [_combination(run, row) for row in chains],
+        "Differences": [_difference(run, row) for row in differences],
     }
 
 
-def _overall(sides: Deployments, rows: pd.DataFrame) -> str:
-    return " ".join(_summary(sides, rows))
-
-
-def _summary(sides: Deployments, rows: pd.DataFrame) -> Iterator[str]:
-    run, first = sides.run, rows.iloc[0]
+def _summary(run: Deployments, rows: pd.DataFrame) -> Iterator[str]:
+    first = rows.iloc[0]
     name, noun, limit = run.system(first.system), _NOUNS[first.metric], first.limit_pct
     yield f"The {noun} of {name} on clean audio is {figure(first, 'clean_pct')}."
     points, chains = (rows[rows.finding == finding] for finding in (BREAKING_POINT, COMBINATION))
@@ -66,7 +59,7 @@ def _summary(sides: Deployments, rows: pd.DataFrame) -> Iterator[str]:
         worst = confirmed.loc[confirmed.rate_pct.idxmax()]
         yield (
             f"Its worst confirmed combination is {run.condition(worst.condition)}, with "
-            f"{figure(worst, 'rate_pct')}{f' {IN_WORDS[worst.side]}' if sides.both else ''}."
+            f"{figure(worst, 'rate_pct')}{f' {IN_WORDS[worst.side]}' if run.both else ''}."
         )
     elif first.chains_tried:
         yield f"No harmful combination was confirmed among {first.chains_tried:g} that were tried."
@@ -77,33 +70,30 @@ def _summary(sides: Deployments, rows: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _breaking_point(sides: Deployments, row: Any) -> str:
-    run = sides.of(row["side"])
-    name, noun = run.system(row["system"]), _NOUNS[row["metric"]]
+def _breaking_point(run: Deployments, row: Any) -> str:
+    own, (table, noun) = run.of(row["side"]), LIMITS[row["metric"]]
+    name = own.system(row["system"])
     if row["status"] == ONE_LEVEL:
         rate = figure(row, "rate_pct")
-        return f"{name} has {rate} {noun} {sides.place(row)}. That is the only level searched."
-    table = tables.BREAKING_POINTS if row["metric"] == "eer_pct" else tables.LOCKOUT_POINTS
-    (point,) = run.rows(table, system=row["system"], curve=row["curve"]).to_dict("records")
-    where = f", {IN_WORDS[row['side']]}" if sides.both else ""
-    return f"{name} reaches {row['limit_pct']:g} % {noun} {breaking_place(run, point)}{where}."
+        return f"{name} has {rate} {noun} {run.place(row)}. That is the only level searched."
+    (point,) = own.records(table, system=row["system"], curve=row["curve"])
+    where = breaking_place(own, point) + run.when(row["side"])
+    return f"{name} reaches {row['limit_pct']:g} % {noun} {where}."
 
 
-def _combination(sides: Deployments, row: Any) -> str:
+def _combination(run: Deployments, row: Any) -> str:
     return (
-        f"{row['status'].capitalize()} as worse than its steps: "
-        f"{sides.place(row)}, the {_NOUNS[row['metric']]} of "
-        f"{sides.run.system(row['system'])} is {figure(row, 'rate_pct')}. "
-        "Adding each step's own harm to "
-        f"the clean rate gives {row['expected_pct']:.1f} %, so the excess is "
-        f"{figure(row, 'excess_pct', 'points', 1)}."
+        f"{row['status'].capitalize()} as worse than its steps: {run.place(row)}, the "
+        f"{_NOUNS[row['metric']]} of {run.system(row['system'])} is {figure(row, 'rate_pct')}. "
+        f"Adding each step's own harm to the clean rate gives {row['expected_pct']:.1f} %, so the "
+        f"excess is {figure(row, 'excess_pct', 'points', 1)}."
     )
 
 
-def _difference(sides: Deployments, row: Any) -> str:
-    name, other = sides.run.system(row["system"]), sides.run.system(row["other"])
+def _difference(run: Deployments, row: Any) -> str:
+    name, other = run.system(row["system"]), run.system(row["other"])
     return (
         f"{row['status'].capitalize()} that {name} does worse than {other} "
-        f"{sides.place(row)}: {row['rate_pct']:.1f} against {row['other_pct']:.1f} "
+        f"{run.place(row)}: {row['rate_pct']:.1f} against {row['other_pct']:.1f} "
         f"% {_NOUNS[row['metric']]}, a difference of {figure(row, 'difference_pct', 'points', 1)}."
     )

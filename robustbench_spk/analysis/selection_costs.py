@@ -1,6 +1,6 @@
 """What a selection of trials, such as those across languages, costs against its reference."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 
 import pandas as pd
 
@@ -42,23 +42,19 @@ def selection_costs(
                 yield {"condition": condition, "reference": reference, **row}
 
 
-def selection_sentences(run: RunTables, systems: Sequence[str]) -> Iterator[str]:
+def selection_sentences(run: RunTables, system: str) -> Iterator[str]:
     """On clean audio, or else under the first stress. Mere references get no sentence."""
-    for system in systems:
-        rows = run.rows(tables.SELECTIONS, system=system)
-        about = run.conditions.loc[rows.condition]
-        rows = rows.assign(
-            selection=about.selection.to_numpy(), stressed=about.audio.to_numpy() != "clean"
+    rows = run.rows(tables.SELECTIONS, system=system)
+    rows = rows.join(run.conditions[["selection", "audio"]], on="condition")
+    rows = rows.sort_values("audio", key=lambda audio: audio != "clean", kind="stable")
+    rows = rows.drop_duplicates("selection")
+    references = {name for own in rows.selection for name in _REFERENCES.get(own, ())}
+    for row in rows[~rows.selection.isin(references)].to_dict("records"):
+        is_selection = run.conditions.selection[row["reference"]]
+        reference = run.condition(row["reference"]) if is_selection else "all trials"
+        verdict = "a significant" if row["significant"] else "no significant"
+        yield (
+            f"The EER of {run.system(system)} is {row['value']:.1f} % for "
+            f'"{run.condition(row["condition"])}" and {row["reference_value"]:.1f} % for '
+            f'"{reference}": {verdict} difference, at {figure(row, "difference", "points", 1)}.'
         )
-        rows = rows.sort_values("stressed", kind="stable").drop_duplicates("selection")
-        references = {name for own in rows.selection for name in _REFERENCES.get(own, ())}
-        for row in rows[~rows.selection.isin(references)].to_dict("records"):
-            reference = run.condition(row["reference"])
-            if not run.conditions.selection[row["reference"]]:
-                reference = "all trials"
-            verdict = "a significant" if row["significant"] else "no significant"
-            yield (
-                f"The EER of {run.system(system)} is {row['value']:.1f} % for "
-                f'"{run.condition(row["condition"])}" and {row["reference_value"]:.1f} % for '
-                f'"{reference}": {verdict} difference, at {figure(row, "difference", "points", 1)}.'
-            )

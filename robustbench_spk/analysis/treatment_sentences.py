@@ -4,14 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from robustbench_spk.analysis.deployments import IN_WORDS, Deployments
-from robustbench_spk.analysis.verdicts import (
-    EER,
-    HARMS,
-    HELPS,
-    INTRUSION,
-    LOCKOUT,
-    RETUNED_LOCKOUT,
-)
+from robustbench_spk.analysis.verdicts import EER, HARMS, HELPS, INTRUSION, LOCKOUT, RETUNED_LOCKOUT
 from robustbench_spk.analysis.wording import RunTables, figure
 from robustbench_spk.results import tables
 
@@ -20,48 +13,38 @@ _JUDGED = {EER: "the mean EER", RETUNED_LOCKOUT: "the mean lock-out at equal fal
 _VERBS = {HELPS: "lowers", HARMS: "raises"}
 
 
-def treatment_sentences(sides: Deployments) -> Iterator[str]:
-    run = sides.run
+def treatment_sentences(run: Deployments) -> Iterator[str]:
     board = run.rows(tables.LEADERBOARD)
     treated = [system for system in board.system if run.systems.baseline[system]]
     for system in treated[:_MOST_TREATMENTS]:
-        yield " ".join(
-            [*_effects(run, system), *_other_deployment(sides, system), _cost(run, system)]
-        )
+        yield " ".join([*_effects(run, system), _cost(run, system)])
     if len(treated) > _MOST_TREATMENTS:
         yield f"treatments.csv has {len(treated) - _MOST_TREATMENTS} more."
 
 
-def _effects(run: RunTables, system: str) -> Iterator[str]:
+def _effects(run: Deployments, system: str) -> Iterator[str]:
     """A treatment is judged at equal false accepts. At a fixed threshold, both errors are given."""
     baseline = run.systems.baseline[system]
     added = run.systems.label[system].removeprefix(run.systems.label[baseline]).strip(",+ ")
-    yield f"On {run.system(baseline)}, {added} {'. It '.join(_verdicts(run, system))}."
-    yield from _at_fixed_thresholds(run, system)
+    openings = {
+        "test": f"On {run.system(baseline)}, {added}",
+        "both": f"{IN_WORDS['both'].capitalize()}, it",
+    }
+    for side, own in run.having(system).items():
+        rows = own.records(tables.TREATMENTS, system=system, condition="")
+        means = {row["metric"]: row for row in rows}
+        verdicts = [_verdict(means[metric]) for metric in _JUDGED if metric in means]
+        yield f"{openings[side]} {'. It '.join(verdicts)}."
+        if LOCKOUT in means:
+            yield (
+                f"At each one's fixed threshold, the mean lock-out is {_change(means[LOCKOUT])}, "
+                f"and the mean false accepts are {_change(means[INTRUSION], 2)}."
+            )
 
 
-def _at_fixed_thresholds(run: RunTables, system: str) -> Iterator[str]:
-    means = run.rows(tables.TREATMENTS, system=system, condition="").set_index("metric")
-    if LOCKOUT in means.index:
-        yield (
-            f"At each one's fixed threshold, the mean lock-out is {_change(means.loc[LOCKOUT])}, "
-            f"and the mean false accepts are {_change(means.loc[INTRUSION], 2)}."
-        )
-
-
-def _other_deployment(sides: Deployments, system: str) -> Iterator[str]:
-    """Its verdicts when enrolments are degraded too."""
-    if sides.both and system in sides.both.systems.index:
-        yield f"{IN_WORDS['both'].capitalize()}, it {'. It '.join(_verdicts(sides.both, system))}."
-        yield from _at_fixed_thresholds(sides.both, system)
-
-
-def _verdicts(run: RunTables, system: str) -> Iterator[str]:
-    means = run.rows(tables.TREATMENTS, system=system, condition="").set_index("metric")
-    for metric, subject in _JUDGED.items():
-        if metric in means.index:
-            verb = _VERBS.get(means.verdict[metric], "makes no significant difference to")
-            yield f"{verb} {subject}, with {_change(means.loc[metric])}"
+def _verdict(row: Any) -> str:
+    verb = _VERBS.get(row["verdict"], "makes no significant difference to")
+    return f"{verb} {_JUDGED[row['metric']]}, with {_change(row)}"
 
 
 def _change(row: Any, digits: int = 1) -> str:

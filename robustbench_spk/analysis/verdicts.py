@@ -1,8 +1,8 @@
 """The tables that compare systems. Every place that states a verdict reads it from these."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
 from typing import Any
 
@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 
 from robustbench_spk.analysis import identification
+from robustbench_spk.analysis.breaking_sentences import LIMITS
 from robustbench_spk.analysis.curves import Curve, breaking_point, snr_gap
-from robustbench_spk.analysis.finished import Cell, stacked_pairs
+from robustbench_spk.analysis.finished import Cell, paired
 from robustbench_spk.analysis.intervals import with_interval
 from robustbench_spk.analysis.leaks import leaking
 from robustbench_spk.analysis.paired import ROUNDING, differences, single_difference
@@ -43,23 +44,6 @@ class Criteria:
         return self.rank_by in dict(ERROR_PAIRS)
 
 
-@dataclass(frozen=True)
-class Duel:
-    """One metric of two systems under the conditions that they share, on trials that both scored.
-
-    `first` and `second` are (conditions, 1 + resamples), and `table` has a row for each condition.
-    """
-
-    conditions: list[str]
-    first: Floats
-    second: Floats
-    table: pd.DataFrame
-
-    def under(self, conditions: Sequence[str]) -> tuple[Floats, Floats]:
-        rows = [self.conditions.index(name) for name in conditions]
-        return self.first[rows], self.second[rows]
-
-
 class Judge:
     """Compares the systems of one run, or of several that were merged.
 
@@ -73,21 +57,21 @@ class Judge:
         criteria: Criteria,
         points: Sequence[pd.DataFrame],
     ) -> None:
-        self._frames, self._cells, self._criteria = frames, cells, criteria
-        self._points = points
+        self.cells, self.criteria = cells, criteria
+        self._frames, self._points = frames, points
         self._systems = frames[tables.SYSTEMS].set_index("system", drop=False)
         self._conditions = frames[tables.CONDITIONS]
-        self._duels: dict[tuple[str, str, str], Duel] = {}
+        self._paired, self.comparison = cache(paired), cache(self._comparison)
 
     @cached_property
     def _families(self) -> list[list[str]]:
         """The conditions of the robustness score by family: those run for every system."""
         names = self._conditions.condition
-        complete = [all((s, name) in self._cells for s in self._systems.index) for name in names]
+        complete = [all((s, name) in self.cells for s in self._systems.index) for name in names]
         scored = self._conditions[self._conditions.in_score & np.array(complete)]
         return [list(rows.condition) for _, rows in scored.groupby("family")] or [["clean"]]
 
-    @property
+    @cached_property
     def _scope(self) -> list[str]:
         return [name for family in self._families for name in family]
 
@@ -97,70 +81,56 @@ class Judge:
         return np.mean([family.mean(axis=0) for family in np.split(values, ends)], axis=0)
 
     def _has(self, system: str, metric: str, conditions: Sequence[str]) -> bool:
-        cells = (self._cells.get((system, name)) for name in conditions)
+        cells = (self.cells.get((system, name)) for name in conditions)
         return all(cell and cell.values(metric) is not None for cell in cells)
 
     def _own(self, system: str, metric: str, conditions: Sequence[str]) -> Floats:
-        return np.array([self._cells[system, name].values(metric) for name in conditions])
+        return np.array([self.cells[system, name].values(metric) for name in conditions])
 
-    def _duel(self, system: str, other: str, metric: str) -> Duel:
-        if (system, other, metric) not in self._duels:
-            shared = {
-                name: (self._cells[system, name], self._cells[other, name])
-                for name in self._conditions.condition
-                if self._has(system, metric, [name]) and self._has(other, metric, [name])
-            }
-            # A selection may keep other trials for each system, and then there is nothing to pair.
-            pairs = {name: pair for name, pair in shared.items() if pair[0].basis == pair[1].basis}
-            first, second = stacked_pairs(list(pairs.values()), metric)
-            table = differences(
-                first, second, list(pairs.values()), declared_metrics()[metric].rate_of
-            )
-            duel = Duel(list(pairs), first, second, table.assign(condition=list(pairs)))
-            self._duels[system, other, metric] = duel
-        return self._duels[system, other, metric]
+    def _both(self, system: str, other: str, metric: str, conditions: Iterable[str]) -> Floats:
+        """Two systems' values on the trials that both scored: (2, conditions, 1 + resamples)."""
+        pairs = ((self.cells[system, name], self.cells[other, name]) for name in conditions)
+        return np.stack([self._paired(*pair, metric) for pair in pairs], axis=1)
 
-    def comparison(self, system: str, other: str, metric: str) -> pd.DataFrame:
+    def _comparison(self, system: str, other: str, metric: str) -> pd.DataFrame:
         """The rows that `comparisons` has for two systems when they are ranked by this metric."""
-        return self._duel(system, other, metric).table
+        shared = {
+            name: (self.cells[system, name], self.cells[other, name])
+            for name in self._conditions.condition
+            if self._has(system, metric, [name]) and self._has(other, metric, [name])
+        }
+        # A selection may keep other trials for each system, and then there is nothing to pair.
+        pairs = {name: pair for name, pair in shared.items() if pair[0].basis == pair[1].basis}
+        first, second = self._both(system, other, metric, pairs)
+        table = differences(first, second, list(pairs.values()), declared_metrics()[metric].rate_of)
+        return table.assign(condition=list(pairs))
 
     def _mean_difference(self, system: str, other: str, metric: str) -> Row:
-        duel = self._duel(system, other, metric)
         if len(self._scope) > 1:
-            return single_difference(*map(self._mean, duel.under(self._scope)))
+            both = self._both(system, other, metric, self._scope)
+            return single_difference(*map(self._mean, both))
         # The mean of one condition is that condition, and one question has one answer.
-        row = duel.table.iloc[duel.conditions.index(self._scope[0])]
-        return dict(row.drop(["condition", "p_value"]))
+        rows = self.comparison(system, other, metric).set_index("condition")
+        return dict(rows.drop(columns="p_value").loc[self._scope[0]])
 
     def verdicts(self) -> Frames:
-        found, metric = TableBuilder(), self._criteria.rank_by
+        found, metric = TableBuilder(), self.criteria.rank_by
         sweeps = self._frames.get(tables.SWEEPS)
         curves = [] if sweeps is None else Curve.all_in(sweeps)
         found.add(tables.LEADERBOARD, self._leaderboard())
         for system, other in combinations(self._systems.index, 2):
             pair = {"system": system, "other": other}
-            found.add(tables.COMPARISONS, self._duel(system, other, metric).table, **pair)
+            found.add(tables.COMPARISONS, self.comparison(system, other, metric), **pair)
             found.add(tables.ROBUSTNESS, self._three_meanings(system, other), **pair)
             found.add(tables.SNR_GAPS, self._snr_gaps(system, other, curves), **pair)
-        limits = [
-            (tables.BREAKING_POINTS, EER, self._criteria.breaking_eer),
-            (tables.LOCKOUT_POINTS, LOCKOUT, self._criteria.breaking_miss),
-        ]
-        for system, baseline in self._systems.baseline.items():
-            name = str(system)
-            if baseline:
-                found.add(
-                    tables.TREATMENTS,
-                    self._treatment(name, baseline),
-                    system=name,
-                    baseline=baseline,
-                )
-            costs = selection_costs(name, self._conditions, self._cells)
-            found.add(tables.SELECTIONS, costs, system=name)
-            for table, rate, limit in limits:
-                found.add(
-                    table, self._breaking(name, rate, limit, curves), system=name, **{rate: limit}
-                )
+        limits = {EER: self.criteria.breaking_eer, LOCKOUT: self.criteria.breaking_miss}
+        for system, baseline in self._systems[["system", "baseline"]].to_numpy():
+            effects = self._treatment(system, baseline) if baseline else []
+            found.add(tables.TREATMENTS, effects, system=system, baseline=baseline)
+            costs = selection_costs(system, self._conditions, self.cells)
+            found.add(tables.SELECTIONS, costs, system=system)
+            for rate, (table, _) in LIMITS.items():
+                found.add(table, self._breaking(system, rate, limits[rate], curves), system=system)
         if tables.IDENTIFICATION in self._frames:
             with_tests = identification.with_fold_tests(self._frames[tables.IDENTIFICATION])
             found.add(tables.IDENTIFICATION, with_tests)
@@ -170,10 +140,9 @@ class Judge:
         """More robust can mean better under stress, fewer points added, or a smaller ratio."""
         if self._scope == ["clean"]:
             return
-        metric = self._criteria.rank_by
-        duel = self._duel(system, other, metric)
-        means = np.array([self._mean(values) for values in duel.under(self._scope)])
-        clean = np.concatenate(duel.under(["clean"]))
+        metric = self.criteria.rank_by
+        means = np.array(list(map(self._mean, self._both(system, other, metric, self._scope))))
+        clean = self._both(system, other, metric, ["clean"])[:, 0]
         stressed = f"stressed {declared_metrics()[metric].label}"
         yield {"meaning": stressed, **self._mean_difference(system, other, metric)}
         yield {"meaning": POINTS_ADDED, **single_difference(*(means - clean))}
@@ -184,27 +153,26 @@ class Judge:
         yield {"meaning": RATIO_TO_CLEAN, **single_difference(*ratios)}
 
     def _snr_gaps(self, system: str, other: str, curves: Sequence[Curve]) -> Iterator[Row]:
-        duel = self._duel(system, other, EER)
+        shared = set(self.comparison(system, other, EER).condition)
         for curve in curves:
-            comparable = curve.axis == "SNR" and set(curve.conditions) <= set(duel.conditions)
-            limit = self._criteria.breaking_eer
-            if comparable and (gap := snr_gap(curve, *duel.under(curve.conditions), limit)):
-                yield gap
+            if curve.axis == "SNR" and shared.issuperset(curve.conditions):
+                first, second = self._both(system, other, EER, curve.conditions)
+                if gap := snr_gap(curve, first, second, self.criteria.breaking_eer):
+                    yield gap
 
     def _breaking(
         self, system: str, rate: str, limit: float, curves: Sequence[Curve]
     ) -> Iterator[Row]:
         for curve in curves:
             if self._has(system, rate, curve.conditions):
-                n_trials = self._cells[system, curve.conditions[-1]].support.independent("targets")
-                yield breaking_point(
-                    curve, self._own(system, rate, curve.conditions), limit, n_trials
-                )
+                n_trials = self.cells[system, curve.conditions[-1]].support.independent("targets")
+                rates = self._own(system, rate, curve.conditions)
+                yield breaking_point(curve, rates, limit, n_trials) | {rate: limit}
 
     def _treatment(self, system: str, baseline: str) -> Iterator[Row]:
         for metric in (EER, RETUNED_LOCKOUT, LOCKOUT, INTRUSION):
             if self._has(system, metric, self._scope) and self._has(baseline, metric, self._scope):
-                rows = self._duel(system, baseline, metric).table.drop(columns="p_value")
+                rows = self.comparison(system, baseline, metric).drop(columns="p_value")
                 mean = self._mean_difference(system, baseline, metric) | {"condition": ""}
                 for row in (mean, *rows.to_dict("records")):
                     row["baseline_value"] = row.pop("other_value")
@@ -222,7 +190,7 @@ class Judge:
 
     def _leaderboard(self) -> Iterator[Row]:
         """Systems are ordered by their paired wins, which failing on hard trials cannot gain."""
-        metric, systems = self._criteria.rank_by, self._systems
+        metric, systems = self.criteria.rank_by, self._systems
         sign = 1 if declared_metrics()[metric].lower_is_better else -1
         wins = dict.fromkeys(systems.index, 0)
         apart = set()
@@ -235,7 +203,7 @@ class Judge:
         rows = self._frames[tables.METRICS]
         failed = rows[rows.selection == ""].groupby("system").n_failed.sum()
         leaky = self._breaking_far()
-        barred = leaky if self._criteria.ranks_by_misses else {}
+        barred = leaky if self.criteria.ranks_by_misses else {}
         # The barred go by their false accepts, since the fewest misses come from the worst leak.
         ranked = sorted(
             wins, key=lambda s: (systems.told_condition[s], barred.get(s, 0), -wins[s], failed[s])
@@ -252,7 +220,7 @@ class Judge:
     def _summary(self, system: str, name: str) -> Row:
         metric, values = declared_metrics()[name], self._own(system, name, self._scope)
         worst = int((values[:, 0] if metric.lower_is_better else -values[:, 0]).argmax())
-        clean = self._cells[system, "clean"]
+        clean = self.cells[system, "clean"]
         n_trials = clean.support.independent(metric.rate_of) if metric.rate_of else None
         figures = {
             "clean": self._own(system, name, ["clean"])[0],

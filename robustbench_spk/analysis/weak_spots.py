@@ -19,8 +19,8 @@ def hidden_by_pooling(run: RunTables, system: str) -> Iterator[str]:
     if pd.notna(clean.get("cross_session_eer_pct")):
         yield (
             f"Across recording sessions, the clean EER of {name} is "
-            f"{figure(clean, 'cross_session_eer_pct')}, "
-            f"against {figure(clean, 'eer_pct')} on all trials."
+            f"{figure(clean, 'cross_session_eer_pct')}, against {figure(clean, 'eer_pct')} on all "
+            "trials."
         )
     mismatch = run.rows(tables.MISMATCH, system=system)
     for column, cells in mismatch.groupby("column"):
@@ -33,9 +33,8 @@ def hidden_by_pooling(run: RunTables, system: str) -> Iterator[str]:
             cells = cells.assign(place="for '" + cells.group + "'")
             yield from _weak_cells(run, f"By {column}", name, cells, if_none=False)
     sources = run.rows(tables.SOURCES, system=system)
-    yield from _weak_cells(
-        run, "By source", name, sources.assign(place="for '" + sources.source + "'")
-    )
+    sources = sources.assign(place="for '" + sources.source + "'")
+    yield from _weak_cells(run, "By source", name, sources)
     draws = run.rows(tables.REPEATS, system=system).dropna(subset="eer_pct")
     if len(draws):
         ends = draws.groupby("condition").eer_pct.agg(["min", "max", "size"])

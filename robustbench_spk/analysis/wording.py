@@ -81,21 +81,29 @@ class RunTables:
     """A run's tables, with the plain names of what is in them."""
 
     def __init__(self, frames: Frames) -> None:
-        self._frames = frames
+        self.frames = frames
         self.systems = _by_name(frames[tables.SYSTEMS], "system")
         self.conditions = _by_name(frames[tables.CONDITIONS], "condition")
 
     def rows(self, table: Table, **wanted: Any) -> pd.DataFrame:
         """The rows with the wanted values; none if the run lacks the table."""
-        rows = self._frames.get(table, pd.DataFrame(columns=table.column_names()))
+        if (rows := self.frames.get(table)) is None:
+            return pd.DataFrame(columns=table.column_names())
         for column, value in wanted.items():
             rows = rows[rows[column] == value]
         return rows
 
+    def records(self, table: Table, **wanted: Any) -> list[Any]:
+        """The same rows, each as a dict."""
+        return self.rows(table, **wanted).to_dict("records")
+
     def label(self, system: str) -> str:
-        """A system's name for a reader. The mark of a best case goes wherever the name does."""
-        about = self.systems.loc[system]
-        return about.label + " (best case)" * bool(about.told_condition)
+        """A system's name for a reader."""
+        return self.systems.label[system] + self.mark(system)
+
+    def mark(self, system: str) -> str:
+        """The mark of a best case, which goes wherever the system's name does."""
+        return " (best case)" * bool(self.systems.told_condition[system])
 
     def system(self, name: str) -> str:
         """A system's label within a sentence: in quotes if it has commas of its own."""
@@ -138,7 +146,7 @@ class RunTables:
             rows[[middle, low, high]] = -rows[[middle, high, low]].to_numpy()
         return rows.rename(columns={"value": "other_value", "other_value": "value"})
 
-    def champions(self, most: int = 3) -> list[str]:
-        """The best system of each of the best models, among those that are told nothing."""
+    def champions(self) -> list[str]:
+        """The best system of each of the three best models, among those that are told nothing."""
         board = self.rows(tables.LEADERBOARD, told_condition=False)
-        return list(board.drop_duplicates("model").system[:most])
+        return list(board.drop_duplicates("model").system[:3])

@@ -15,22 +15,21 @@ _URGENT = ("Attacks", "Field recordings")
 
 
 def print_summary(run: "Run") -> None:
-    from robustbench_spk.report.summary import compact_table, stored_deployments
+    from robustbench_spk.report.summary import compact_table
 
     answer = list(run.info["verdicts"]["Overall"])
     if "Attacks" in run.info["verdicts"]:
         answer.append("This leaves out the run's attacks, which have their own section.")
     advice = "To choose a system and a threshold to deploy, give the same options to `ship`."
-    table = compact_table(stored_deployments(run), run.info)
-    _print_screen(run, answer, table, advice, "metrics.csv")
+    _print_screen(run, answer, compact_table(run), advice, "metrics.csv")
 
 
 def print_decision(run: "Run") -> None:
-    from robustbench_spk.report.summary import decision_table, stored_deployments
+    from robustbench_spk.report.summary import decision_table
 
     advice = "To use the system on new audio, see `robustbench-spk verify --help`."
-    table = decision_table(stored_deployments(run), run.info)
-    _print_screen(run, run.info["verdicts"]["Decision"], table, advice, "ship.csv", topics=False)
+    answer = run.info["verdicts"]["Decision"]
+    _print_screen(run, answer, decision_table(run), advice, "ship.csv", topics=False)
 
 
 def print_findings(run: "Run") -> None:

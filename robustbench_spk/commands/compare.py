@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
@@ -12,6 +11,7 @@ from robustbench_spk.analysis.finished import FinishedRun
 from robustbench_spk.analysis.tolerances import GivenTolerance, Tolerances
 from robustbench_spk.core.errors import UserError, some
 from robustbench_spk.metrics import METRICS
+from robustbench_spk.report.captions import side_of
 from robustbench_spk.report.comparability import (
     refuse_other_settings,
     refuse_other_thresholds,
@@ -31,6 +31,7 @@ def compare(
     new_threshold: bool = False,
     metrics: Sequence[str] = (),
 ) -> gate.Comparison:
+    is_gate = tolerance is not None
     tolerances = Tolerances.parse(0 if tolerance is None else tolerance)
     old, new = (FinishedRun(RunFolder.open(path)) for path in (old_path, new_path))
     conditions = shared_conditions(old.folder, new.folder)
@@ -50,7 +51,7 @@ def compare(
     else:
         systems = Counterparts.of(olds, news)
         dropped += [name for name in olds.index if name not in systems.kept.values()]
-    if dropped and tolerance is not None:
+    if dropped and is_gate:
         raise UserError(
             f"'{new.folder.path}' lacks {some(dropped)}, so the gate would not check that."
         )
@@ -58,12 +59,10 @@ def compare(
     notes += gate_notes.on_pairing(systems, list(news.index), new_threshold)
     if decisions[1] and (verdict := decisions[1]["verdict"]) != SHIPS:
         notes.append(f"This judges only the change. The new run's own verdict is '{verdict}'.")
-    deployments: dict[str, Any] = {
-        new.folder.info["study"].get("side", "test"): (old, new, conditions)
-    }
+    deployments = {side_of(new.folder.info): (old, new, conditions)}
     if (then := old.folder.both_sides) and (now := new.folder.both_sides):
         deployments["both"] = FinishedRun(then), FinishedRun(now), shared_conditions(then, now)
-    elif then and tolerance is not None and new.folder.info["study"]["side"] == "test":
+    elif then and is_gate and new.folder.info["study"]["side"] == "test":
         raise UserError(
             f"'{new.folder.path}' lacks the results with degraded enrolments, so the gate would "
             "not check them. Run it without --side, or both runs with it."
@@ -84,7 +83,7 @@ def compare(
             )
             frames.append(_unjudged("", after, list(new.conditions.index), why))
             continue
-        points = new.operating_point(after), old.operating_point(before)
+        points = new.points[after], old.points[before]
         by_rate = gate.thresholds_by_rate(*points, set_anew=new_threshold)
         checks[after] = gate.checks(by_rate, tolerances, further)
         notes += [at.shortfall for at in by_rate.values() if at.shortfall]
@@ -104,9 +103,7 @@ def compare(
                 "old run with the same --stress."
             )
             frames.append(_unjudged(before, after, added, why))
-    notes += gate_notes.on_metrics(
-        new, metrics, further, tolerances if tolerance is not None else None
-    )
+    notes += gate_notes.on_metrics(new, metrics, further, tolerances if is_gate else None)
     return gate.Comparison(_joined(frames), checks, list(dict.fromkeys(notes)))
 
 

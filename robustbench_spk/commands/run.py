@@ -15,7 +15,6 @@ from robustbench_spk.evaluation.evaluator import Evaluator
 from robustbench_spk.report.merging import Results, merged
 from robustbench_spk.report.page import write_page
 from robustbench_spk.report.run import Run
-from robustbench_spk.report.sentences import sentences
 from robustbench_spk.report.summary import summary_markdown
 from robustbench_spk.results import tables, writer
 from robustbench_spk.results.builder import Frames, write_tables
@@ -91,7 +90,7 @@ def finish(
 def _write_verdicts(folder: Path, grid: Grid, results: Results) -> dict[str, Any]:
     write_tables(folder, results.verdicts)
     names = sorted({table.name for table in (*grid.frames, *results.verdicts)})
-    info = grid.info | {"tables": names, "verdicts": sentences(results)}
+    info = grid.info | {"tables": names, "verdicts": results.sentences}
     writer.write_marker(folder / MANIFEST, info)
     return info
 

@@ -7,9 +7,12 @@ from typing import Any
 import pandas as pd
 
 from robustbench_spk.analysis.wording import BEST_CASE_NOTE, RunTables, listed
+from robustbench_spk.core.errors import UserError
+from robustbench_spk.metrics import METRICS
 from robustbench_spk.metrics.base import Metric
 from robustbench_spk.metrics.definitions import ERROR_PAIRS
 from robustbench_spk.results import tables
+from robustbench_spk.results.folder import RunFolder
 
 DEPLOYMENTS = {"test": "Clean enrolments", "both": "Enrolments degraded too"}
 _DEPLOYMENT_NOTES = {
@@ -23,6 +26,13 @@ _SAME_SESSION = re.compile(r"within one (recording )?session")
 def side_of(info: Mapping[str, Any]) -> str:
     """The deployment that a run's own tables hold."""
     return info["study"].get("side") or "test"
+
+
+def measured_metric(run: RunFolder, name: str) -> Metric:
+    metric = METRICS.load(name)
+    if name not in run.metrics:
+        raise UserError(f"This run has no figures for '{name}'.")
+    return metric
 
 
 def metric_title(metric: Metric) -> str:

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-import pandas as pd
-
 from robustbench_spk.core.errors import UserError, some
+from robustbench_spk.core.options import flag
 from robustbench_spk.results import tables
 from robustbench_spk.results.folder import RunFolder
 
@@ -91,8 +90,7 @@ def _condition_keys(run: RunFolder) -> dict[str, str]:
 
 def _threshold_audio(run: RunFolder) -> tuple[str, dict[str, str]]:
     """What the run calls the audio that set its thresholds, and that audio's names by key."""
-    has_rates = run.has(tables.OPERATING_POINTS)
-    rule = run.table(tables.OPERATING_POINTS).threshold_on.iloc[0] if has_rates else "clean"
+    rule = next(iter(run.rows(tables.OPERATING_POINTS).threshold_on), "clean")
     keys, conditions = _condition_keys(run), run.table(tables.CONDITIONS)
     used = conditions[conditions.audio == rule]
     if used.empty:  # It names no condition, so it takes in all but the attacks.
@@ -108,8 +106,7 @@ def _other_options(first: RunFolder, other: RunFolder, *names: str) -> Iterator[
     for name in names:
         if all(name in study for study in studies) and studies[0][name] != studies[1][name]:
             one, another = ("none" if study[name] is None else study[name] for study in studies)
-            flag = f"--{name.replace('_', '-')}"
-            yield f"They differ in {flag} ({one} and {another}): run both with the same."
+            yield f"They differ in {flag(name)} ({one} and {another}): run both with the same."
 
 
 def _why_other_trials(first: RunFolder, other: RunFolder) -> str:
@@ -133,9 +130,8 @@ class _Heard:
         (entry,) = (entry for entry in run.info["conditions"] if entry["condition"] == name)
         self.parts: dict[str, Any] = entry.get("parts", {})
         self.families = set(self.about.family.split("+"))
-        drawn = run.table(tables.PERTURBATIONS) if run.has(tables.PERTURBATIONS) else None
-        own = pd.DataFrame() if drawn is None else drawn[drawn.condition == self.about.audio]
-        self.draws = own.dropna(axis="columns", how="all")
+        drawn = run.rows(tables.PERTURBATIONS)
+        self.draws = drawn[drawn.condition == self.about.audio].dropna(axis="columns", how="all")
 
     @property
     def options(self) -> list[str]:

@@ -14,12 +14,11 @@ from scipy.special import ndtri
 
 from robustbench_spk.analysis.verdicts import with_counterpart
 from robustbench_spk.analysis.wording import BEST_CASE_NOTE, RunTables
-from robustbench_spk.attacks.results import without_attacks
 from robustbench_spk.core.errors import UserError, among, suggest
 from robustbench_spk.metrics import METRICS
-from robustbench_spk.metrics.base import Metric
 from robustbench_spk.metrics.definitions import NEED_OPERATING_POINT
 from robustbench_spk.report import captions
+from robustbench_spk.report.merging import stored_tables
 from robustbench_spk.report.styles import CLEAN_GAP, COLOURS, DET_TICKS_PCT, system_styles
 from robustbench_spk.results import tables
 from robustbench_spk.results.folder import RunFolder
@@ -27,13 +26,6 @@ from robustbench_spk.results.schema import Table, with_bounds
 from robustbench_spk.results.tables.media import with_treatment
 
 _MOST_COLUMNS = 3
-
-
-def measured_metric(run: RunFolder, name: str) -> Metric:
-    metric = METRICS.load(name)
-    if name not in run.metrics:
-        raise UserError(f"This run has no figures for '{name}'.")
-    return metric
 
 
 def _axis_title(run: RunTables, name: str) -> str:
@@ -53,24 +45,20 @@ def _captioned(
 ) -> go.Figure:
     """With its caption in `layout.meta`, and its deployment over its key."""
     notes = captions.caption_notes(subjects, run.info, metrics, list(systems))
-    beside = [measured_metric(run, name).label for name in metrics[1:]]
-    subject += "".join(f" The second panel shows: {label}." for label in beside)
+    subject += "".join(f" The second panel shows: {METRICS.load(n).label}." for n in metrics[1:])
     degrades = captions.deployment_notes(subjects, run.info)
     side = captions.DEPLOYMENTS[captions.side_of(run.info)] if degrades else ""
     return drawn.update_layout(meta={"caption": " ".join([subject, *notes])}, legend_title=side)
 
 
-def ordinary_tables(run: RunFolder, needed: Table) -> RunTables:
-    """One table with the names of what is in it, and without attacks."""
-    read: tuple[Table, ...] = (tables.SYSTEMS, tables.CONDITIONS, tables.ATTACKS, tables.METRICS)
-    read += (tables.OPERATING_POINTS, needed)
-    frames = without_attacks({table: run.table(table) for table in read if run.has(table)})
-    if needed not in frames:
-        remedy = " A curve needs several levels, as in noise:pink@20,10." * (
-            needed is tables.SWEEPS
-        )
+def _tables(run: RunFolder, needed: Table) -> RunTables:
+    """The run's main tables, with the one that a figure draws."""
+    subjects = stored_tables(run, needed)
+    if needed not in subjects.frames:
+        is_curve = needed is tables.SWEEPS
+        remedy = " A curve needs several levels, as in noise:pink@20,10." * is_curve
         raise UserError(f"This run has no {needed.name} to draw.{remedy}")
-    return RunTables(frames)
+    return subjects
 
 
 def _styles(run: RunTables, chosen: Sequence[str] | str | None) -> dict[str, dict[str, Any]]:
@@ -100,13 +88,11 @@ def curves(
     curve: str | None = None,
     columns: int = _MOST_COLUMNS,
 ) -> go.Figure:
-    subjects = ordinary_tables(run, tables.SWEEPS)
-    label, styles = measured_metric(run, metric).label, _styles(subjects, systems)
+    subjects = _tables(run, tables.SWEEPS)
+    label, styles = captions.measured_metric(run, metric).label, _styles(subjects, systems)
     panels = {name: _axis_title(subjects, name) for name in with_counterpart(metric)}
-    sweeps = dict(list(subjects.rows(tables.SWEEPS).groupby("curve", sort=False)))
-    shown = (
-        [sweeps[among(curve, list(map(str, sweeps)), "curve")]] if curve else list(sweeps.values())
-    )
+    sweeps: Any = dict(list(subjects.rows(tables.SWEEPS).groupby("curve", sort=False)))
+    shown = [sweeps[among(curve, sweeps, "curve")]] if curve else list(sweeps.values())
     columns = min(len(shown), max(columns, 1))
     rows = -(-len(shown) // columns) * len(panels)
     drawn = make_subplots(rows, columns, shared_yaxes="all" if len(panels) == 1 else "rows")
@@ -137,13 +123,11 @@ def curves(
 def det(
     run: RunFolder, condition: str = "clean", systems: Sequence[str] | None = None
 ) -> go.Figure:
-    subjects, drawn = ordinary_tables(run, tables.DETAILS), go.Figure()
+    subjects, drawn = _tables(run, tables.DETAILS), go.Figure()
     among(condition, list(subjects.conditions.index), "condition")
     for system, style in (styles := _styles(subjects, systems)).items():
         row = subjects.rows(tables.DETAILS, system=system, condition=condition).iloc[0]
-        x, y = (
-            ndtri(np.clip(rates, 1e-6, 1 - 1e-6)) for rates in (row.det_false_accept, row.det_miss)
-        )
+        x, y = ndtri(np.clip([row.det_false_accept, row.det_miss], 1e-6, 1 - 1e-6))
         drawn.add_scatter(x=x, y=y, mode="lines", **style)
     scale = {"tickvals": ndtri(np.array(DET_TICKS_PCT) / 100), "ticktext": DET_TICKS_PCT}
     scale |= {"range": ndtri([0.0005, 0.85]), "zeroline": False}
@@ -153,23 +137,20 @@ def det(
 
 
 def differences(run: RunFolder, system: str | None = None, other: str | None = None) -> go.Figure:
-    subjects = ordinary_tables(run, tables.COMPARISONS)
+    subjects = _tables(run, tables.COMPARISONS)
     every = list(subjects.systems.index)
     system = among(system or next(name for name in every if name != other), every, "system")
     rest = [name for name in every if name != system]
     other = among(other or rest[0], rest, "other system")
     rows = subjects.between(tables.COMPARISONS, system, other)
-    name = run.info["study"].get("rank_by", "eer_pct")
+    name = run.info["study"]["rank_by"]
     beside = [each for each in with_counterpart(name) if each != name]
     drawn = make_subplots(1, 1 + len(beside), shared_yaxes=True)
     labels = [html.escape(subjects.condition(condition)) for condition in rows.condition]
     dots: dict[str, Any] = {"y": labels, "mode": "markers", "row": 1}
-    shown = {
-        "marker_symbol": np.where(rows.significant, "circle", "circle-open"),
-        "showlegend": False,
-    }
-    bars = _error_bars(rows, "difference")
-    drawn.add_scatter(x=list(rows.difference), error_x=bars, **shown, **dots, col=1)
+    symbols = np.where(rows.significant, "circle", "circle-open")
+    shown = {"marker_symbol": symbols, "error_x": _error_bars(rows, "difference")}
+    drawn.add_scatter(x=list(rows.difference), **shown, **dots, showlegend=False, col=1)
     pair = f"{subjects.system(system)} minus {subjects.system(other)}"
     title = f"{_axis_title(subjects, name)}: {html.escape(pair, quote=False)}"
     if captions.deployment_notes(subjects, run.info):
@@ -204,7 +185,7 @@ def tsne(
     condition: str | None = None,
     picture: str = "speakers",
 ) -> go.Figure:
-    subjects, drawn = ordinary_tables(run, tables.PROJECTIONS), go.Figure()
+    subjects, drawn = _tables(run, tables.PROJECTIONS), go.Figure()
     points = with_treatment(subjects.rows(tables.PROJECTIONS))
     model = among(model or points.model.iloc[0], list(points.model.unique()), "embeddings of")
     points = _picture(points[points.model == model], picture, condition)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from robustbench_spk.analysis.verdicts import Judge, with_counterpart
+from robustbench_spk.analysis.verdicts import with_counterpart
 from robustbench_spk.analysis.wording import RunTables, figure, listed
 from robustbench_spk.core.errors import among
 from robustbench_spk.metrics.base import declared_metrics
@@ -53,7 +53,7 @@ def latex_table(
     intervals: bool = True,
 ) -> str:
     """One float with its caption. Whichever are fewer, systems or conditions, are its columns."""
-    run, names = RunTables(results.frames), with_counterpart(metric)
+    run, names = results.deployments, with_counterpart(metric)
     systems = [among(name, run.systems.index, "system") for name in systems or run.systems.index]
     known = run.conditions.index
     conditions = [among(name, known, "condition") for name in conditions or known]
@@ -169,11 +169,10 @@ def _significant_bests(
     results: Results, rivals: Sequence[str], metric: str
 ) -> Iterator[tuple[str, str]]:
     """Each system, with each condition under which it beats every other by the paired test."""
-    judge = Judge(results.measured, results.all_cells, results.criteria, [])
     sign = 1 if declared_metrics()[metric].lower_is_better else -1
     measured = results.frames[tables.METRICS].query("condition == 'clean'").dropna(subset=metric)
     for system in rivals if len(rivals) > 1 and set(rivals) <= set(measured.system) else []:
-        duels = [judge.comparison(system, other, metric) for other in rivals if other != system]
+        duels = [results.judge.comparison(system, own, metric) for own in rivals if own != system]
         won = [set(d.condition[d.significant & (sign * d.difference < 0)]) for d in duels]
         yield from ((system, condition) for condition in set.intersection(*won))
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,16 +12,17 @@ import pandas as pd
 from robustbench_spk.analysis.deployments import Deployments
 from robustbench_spk.analysis.finished import Cell, FinishedRun
 from robustbench_spk.analysis.verdicts import Criteria, Judge
-from robustbench_spk.analysis.wording import RunTables
 from robustbench_spk.attacks.results import without_attacks
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.files import short_name
 from robustbench_spk.report.comparability import refuse_other_settings, shared_conditions
+from robustbench_spk.report.sentences import sentences
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Frames
 from robustbench_spk.results.folder import RunFolder
 from robustbench_spk.results.schema import Table
 from robustbench_spk.results.sweeps import main_sweeps
+from robustbench_spk.results.tables import OPERATING_POINTS
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,13 @@ class Results:
     measured: Frames
     verdicts: Frames
     models: dict[str, Any]
-    criteria: Criteria
-    all_cells: dict[tuple[str, str], Cell]
+    judge: Judge
     both_sides: "Results | None" = None
     """The same with degraded enrolments, if every run has that deployment too."""
+
+    @property
+    def criteria(self) -> Criteria:
+        return self.judge.criteria
 
     @cached_property
     def with_attacks(self) -> Frames:
@@ -54,28 +58,38 @@ class Results:
 
     @cached_property
     def deployments(self) -> Deployments:
-        both = RunTables(self.both_sides.frames) if self.both_sides else None
-        return Deployments(RunTables(self.frames), both)
+        return Deployments(self.frames, self.both_sides.deployments if self.both_sides else None)
+
+    @cached_property
+    def sentences(self) -> dict[str, list[str]]:
+        return sentences(self)
 
     @cached_property
     def cells(self) -> dict[tuple[str, str], Cell]:
         kept = set(self.frames[tables.CONDITIONS].condition)
-        return {place: cell for place, cell in self.all_cells.items() if place[1] in kept}
+        return {place: cell for place, cell in self.judge.cells.items() if place[1] in kept}
 
 
-@dataclass
 class _Merger:
-    """Collects runs one by one. Where two models share a name, each gets its run's too."""
+    """One deployment of the runs at `paths`, which `folders` hold.
 
-    runs: Sequence[RunFolder]
-    paths: Sequence[Path]
-    parts: dict[Table, list[pd.DataFrame]] = field(default_factory=lambda: defaultdict(list))
-    cells: dict[tuple[str, str], Cell] = field(default_factory=dict)
-    models: dict[str, Any] = field(default_factory=dict)
-    identities: dict[str, object] = field(default_factory=dict)
+    Where two models share a name, each gets its run's too.
+    """
 
-    def add(self, position: int) -> None:
-        folder, earlier = self.runs[position], self.runs[:position]
+    def __init__(self, folders: Sequence[RunFolder], paths: Sequence[Path]) -> None:
+        self.folders = folders
+        self.cells: dict[tuple[str, str], Cell] = {}
+        self.models: dict[str, Any] = {}
+        self._parts: dict[Table, list[pd.DataFrame]] = defaultdict(list)
+        self._identities: dict[str, object] = {}
+        for position, path in enumerate(paths):
+            self._add(position, short_name(path, paths))
+        self.frames = {table: _earliest(table, parts) for table, parts in self._parts.items()}
+        if len(folders) > 1:
+            self.frames |= _joined_sweeps(self.frames)
+
+    def _add(self, position: int, place: str) -> None:
+        folder, earlier = self.folders[position], self.folders[:position]
         run = FinishedRun(folder)
         conditions: dict[str, str] = {}
         for other in reversed(earlier):
@@ -83,17 +97,13 @@ class _Merger:
             _check_settings(other, folder)
         renamed: dict[str, dict[str, str]] = {"condition": conditions, "system": {}, "model": {}}
         for model, record in folder.info["models"].items():
-            own = {
-                e["system"]: _identity(run, e)
-                for e in folder.info["systems"]
-                if e["model"] == model
-            }
+            entries = [entry for entry in folder.info["systems"] if entry["model"] == model]
+            own = {entry["system"]: _identity(run, entry) for entry in entries}
             if self._clashes(run, model, own, conditions):
-                place = short_name(self.paths[position], self.paths)
                 renamed["model"][model] = name = f"{model} ({place})"
                 renamed["system"] |= {system: name + system.removeprefix(model) for system in own}
                 record = record | {"label": f"{record['label']} ({place})"}
-            self.identities |= {renamed["system"].get(s, s): value for s, value in own.items()}
+            self._identities |= {renamed["system"].get(s, s): value for s, value in own.items()}
             self.models.setdefault(renamed["model"].get(model, model), record)
         for (system, condition), cell in run.cells.items():
             self.cells.setdefault(
@@ -101,19 +111,20 @@ class _Merger:
             )
         for table in tables.TABLES.values():
             if table.key and folder.has(table):
-                self.parts[table].append(self._renamed(folder, table, renamed).assign(run=position))
+                self._parts[table].append(
+                    self._renamed(folder, table, renamed).assign(run=position)
+                )
 
     def _clashes(
         self, run: FinishedRun, model: str, own: dict[str, object], conditions: dict[str, str]
     ) -> bool:
         record = run.folder.info["models"][model]
         known = self.models.get(model, record)
-        if (known["fingerprint"], known["card"]["languages"]) != (
-            record["fingerprint"],
-            record["card"]["languages"],
-        ):
+        if known["fingerprint"] != record["fingerprint"]:
             return True
-        if any(self.identities.get(system, value) != value for system, value in own.items()):
+        if known["card"]["languages"] != record["card"]["languages"]:
+            return True
+        if any(self._identities.get(system, value) != value for system, value in own.items()):
             return True
         # The scores count too: the key of Python code or a service cannot vouch for every input.
         pairs = (
@@ -139,19 +150,17 @@ class _Merger:
             {column: new for column, new in changes.items() if new and column in frame}
         )
 
-    def frames(self) -> Frames:
-        """Rows with the same key come from the first run that has them."""
-        frames = {}
-        for table, parts in self.parts.items():
-            frame = pd.concat(parts, ignore_index=True)
-            earliest = frame.groupby(list(table.key)).run.transform("min")
-            frames[table] = frame[frame.run == earliest].drop(columns="run").reset_index(drop=True)
-        return frames
+
+def _earliest(table: Table, parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """Rows with the same key come from the first run that has them."""
+    frame = pd.concat(parts, ignore_index=True)
+    earliest = frame.groupby(list(table.key)).run.transform("min")
+    return frame[frame.run == earliest].drop(columns="run").reset_index(drop=True)
 
 
 def _identity(run: FinishedRun, entry: dict[str, Any]) -> object:
     """A system's key with its thresholds, which decide its misses and false accepts."""
-    main = run.operating_point(entry["system"]).main
+    main = run.points[entry["system"]].main
     return entry["key"], entry["operating_point"], main and float(main.values[0])
 
 
@@ -160,33 +169,28 @@ def merged(runs: Sequence[RunFolder]) -> Results:
     if not runs:
         raise UserError("Name at least one run folder.")
     others = [run.both_sides for run in runs if run.both_sides]
-    found = [_unjudged(own, runs) for own in (runs, others) if len(own) == len(runs)]
-    points = [
-        f.measured[tables.OPERATING_POINTS] for f in found if tables.OPERATING_POINTS in f.measured
-    ]
-    first, *both = (
-        replace(own, verdicts=Judge(own.measured, own.all_cells, own.criteria, points).verdicts())
-        for own in found
-    )
-    return replace(first, both_sides=both[0]) if both else first
-
-
-def _unjudged(folders: Sequence[RunFolder], runs: Sequence[RunFolder]) -> Results:
-    """One deployment of the runs, which `folders` hold."""
-    merger = _Merger(folders, [run.path for run in runs])
-    for position in range(len(folders)):
-        merger.add(position)
-    study = runs[0].info["study"]
+    paths, study = [run.path for run in runs], runs[0].info["study"]
+    sides = [_Merger(folders, paths) for folders in (runs, others) if len(folders) == len(runs)]
     criteria = Criteria(**{f.name: study[f.name] for f in fields(Criteria) if f.name in study})
-    if any(criteria.rank_by not in cell.resamples for cell in merger.cells.values()):
+    if any(criteria.rank_by not in cell.resamples for own in sides for cell in own.cells.values()):
         raise UserError(
             f"Some systems have no '{criteria.rank_by}' to be ranked by, as when too few "
             "non-target trials were scored for the first --far. Raise that, or change --rank-by."
         )
-    frames = merger.frames()
-    if len(runs) > 1:
-        frames |= _joined_sweeps(frames)
-    return Results(folders, frames, {}, merger.models, criteria, merger.cells)
+    points = [own.frames[OPERATING_POINTS] for own in sides if OPERATING_POINTS in own.frames]
+
+    def judged(own: _Merger, both: Results | None = None) -> Results:
+        judge = Judge(own.frames, own.cells, criteria, points)
+        return Results(own.folders, own.frames, judge.verdicts(), own.models, judge, both)
+
+    return judged(sides[0], *map(judged, sides[1:]))
+
+
+def stored_tables(run: RunFolder, *further: Table) -> Deployments:
+    """One run's main tables and any `further` ones, without attacks. Nothing is judged again."""
+    main = (tables.SYSTEMS, tables.CONDITIONS, tables.METRICS, OPERATING_POINTS, tables.ATTACKS)
+    frames = without_attacks({own: run.table(own) for own in (*main, *further) if run.has(own)})
+    return Deployments(frames, stored_tables(run.both_sides, *further) if run.both_sides else None)
 
 
 def _joined_sweeps(frames: Frames) -> Frames:

@@ -88,7 +88,7 @@ def snr_definition(study: Mapping[str, Any]) -> str:
 
 def methods_paragraph(results: Results) -> str:
     """The data, the systems, the stress, the protocols, the statistics and the limits."""
-    run, infos = RunTables(results.frames), [each.info for each in results.runs]
+    run, infos = results.deployments, [each.info for each in results.runs]
     info = infos[0]
     version = info["versions"]["robustbench-spk"]
     sentences = [f"We used robustbench-spk {version} on {captions.tested_on(info)}"]

@@ -13,12 +13,12 @@ import pandas as pd
 
 from robustbench_spk.analysis import wording
 from robustbench_spk.analysis.deployments import IN_WORDS
+from robustbench_spk.analysis.weak_spots import hidden_by_pooling
 from robustbench_spk.attacks.results import attack_rows
 from robustbench_spk.metrics.base import declared_metrics
 from robustbench_spk.metrics.definitions import ERROR_PAIRS
 from robustbench_spk.report import captions, latex, methods, styles
 from robustbench_spk.report.merging import Results
-from robustbench_spk.report.sentences import sentences, weak_spot_sentences
 from robustbench_spk.report.table_words import stage_labels, with_words
 from robustbench_spk.report.threshold_counts import score_counts, threshold_stops
 from robustbench_spk.report.worst_speakers import confused_pairs, worst_speakers
@@ -82,7 +82,7 @@ def _page_tables(
     results: Results, stops: pd.DataFrame
 ) -> tuple[dict[str, pd.DataFrame], list[str]]:
     """The tables that the page shows, by name, and the names of those that were cut to size."""
-    worded = with_words(results.frames, results.criteria)
+    worded = with_words(results.deployments, results.criteria)
     frames = {table: frame for table, frame in worded.items() if table.on_page}
     cells = results.cells
     derived = {"threshold_stops": stops, "score_counts": score_counts(cells, stops)}
@@ -133,15 +133,16 @@ def _deployment(results: Results, stops: pd.DataFrame, weak_spots: list[str] | N
     }
 
 
-def _deployments(results: Results, said: dict[str, list[str]]) -> list[Row]:
+def _deployments(results: Results) -> list[Row]:
     """The run's own, and then any second. There, a column that both share is null."""
-    given = results.deployments.run.rows(tables.OPERATING_POINTS, threshold_on="given")
+    given = results.deployments.rows(tables.OPERATING_POINTS, threshold_on="given")
     stops = threshold_stops(results.cells, set(given.system))
-    first = _deployment(results, stops, said.get("Weak spots"))
+    weak_spots = results.sentences.get("Weak spots")
+    first = _deployment(results, stops, weak_spots)
     if results.both_sides is None:
         return [first]
-    both = results.both_sides.deployments.run
-    weak_spots = said.get("Weak spots") and list(weak_spot_sentences(both, both.champions(1)))
+    both = results.both_sides.deployments
+    weak_spots = weak_spots and list(hidden_by_pooling(both, both.champions()[0]))
     second = _deployment(results.both_sides, stops, weak_spots)
     for name, columns in second["tables"].items():
         known = first["tables"].get(name, {})
@@ -164,13 +165,12 @@ def _described(run: RunFolder) -> dict[str, Any]:
 
 def payload(results: Results) -> dict[str, Any]:
     """The page learns its metrics and kinds of stage from here, and names none of a plug-in's."""
-    said = sentences(results)
+    run = results.deployments
     measured = results.frames[tables.METRICS].dropna(axis="columns", how="all")
     about = ("label", "unit", "lower_is_better", "definition")
     caveats = list(dict.fromkeys(note for run in results.runs for note in run.info["caveats"]))
     runs = [_described(each) for each in results.runs]
     models = _plain(_without_paths(results.models))
-    run = wording.RunTables(results.frames)
     return {
         "runs": runs,
         "models": models,
@@ -199,6 +199,6 @@ def payload(results: Results) -> dict[str, Any]:
         "digits": {"rate": wording.RATE_DIGITS, "other": wording.OTHER_DIGITS},
         "palette": {"colours": styles.COLOURS, "markers": styles.MARKERS},
         "axes": {"clean_gap": styles.CLEAN_GAP, "det_ticks": styles.DET_TICKS_PCT},
-        "verdicts": said,
-        "deployments": _deployments(results, said),
+        "verdicts": results.sentences,
+        "deployments": _deployments(results),
     }

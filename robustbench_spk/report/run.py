@@ -3,9 +3,10 @@
 import html
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -15,9 +16,9 @@ from robustbench_spk.analysis.verdicts import with_counterpart
 from robustbench_spk.analysis.wording import figure
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.metrics.base import declared_metrics
-from robustbench_spk.report.captions import DEPLOYMENTS, caption_notes, side_of
+from robustbench_spk.report.captions import DEPLOYMENTS, caption_notes, measured_metric, side_of
 from robustbench_spk.report.latex import latex_table
-from robustbench_spk.report.merging import Results, merged
+from robustbench_spk.report.merging import Results, merged, stored_tables
 from robustbench_spk.report.methods import methods_paragraph
 from robustbench_spk.results import tables
 from robustbench_spk.results.folder import RunFolder
@@ -78,10 +79,8 @@ class Run(RunFolder):
         An error at a fixed threshold comes with the other, as "misses / false accepts".
         Attacks are left out, since they are scored on other trials. `table("attacks")` has them.
         """
-        from robustbench_spk.report.figures import measured_metric, ordinary_tables
-
         own = self.deployment(side)
-        unit, run = measured_metric(own, metric).unit, ordinary_tables(own, tables.METRICS)
+        unit, run = measured_metric(own, metric).unit, stored_tables(own)
         cells = run.rows(tables.METRICS)
         names, records = with_counterpart(metric), cells.to_dict("records")
         cells = cells.assign(text=[" / ".join(figure(r, n, unit) for n in names) for r in records])
@@ -101,16 +100,19 @@ class Run(RunFolder):
         `drawn` adds what was drawn and measured for the test clip, such as `snr_db` and `source`.
         In a chain, each name starts with the number of its step, as in `2.snr_db`.
         """
-        scores = super().scores(system, condition, dev)
+        draws = self.score_array(system, condition, dev)
+        trials = self.table(tables.DEV_TRIALS if dev else tables.TRIALS)
+        frames = [trials[["enrol", "test", "target"]].assign(score=scores) for scores in draws]
+        if len(frames) > 1:
+            frames = [frame.assign(repeat=repeat) for repeat, frame in enumerate(frames)]
+        scores = pd.concat(frames).dropna(subset="score").reset_index(drop=True)
         if drawn and dev:
             raise UserError("A run keeps no record of the draws for its development speakers.")
         return self._with_draws(scores, condition) if drawn else scores
 
     def _with_draws(self, scores: pd.DataFrame, condition: str) -> pd.DataFrame:
-        if not self.has(tables.PERTURBATIONS):
-            return scores
         audio = self.table(tables.CONDITIONS).set_index("condition").audio[condition]
-        draws = self.table(tables.PERTURBATIONS)
+        draws = self.rows(tables.PERTURBATIONS)
         draws = draws[(draws.condition == audio) & (draws.side == "test")]
         trials = self.table(tables.TRIALS).drop_duplicates("test")
         ids = dict(zip(trials.test, trials.get("test_id", trials.test), strict=True))
@@ -165,8 +167,6 @@ class Run(RunFolder):
         order some, by their names in `metrics`. Without `intervals`, more fit on a page, and a
         table that has no room for them leaves them out and says so.
         """
-        from robustbench_spk.report.figures import measured_metric
-
         own = self.deployment(side)
         measured_metric(own, metric)
         # Whether a system lets in too many impostors is judged over both deployments.
@@ -216,24 +216,17 @@ class Run(RunFolder):
         return drawn.layout.meta["caption"]
 
     def _repr_html_(self) -> str:
-        from robustbench_spk.report.figures import ordinary_tables
-
-        def paragraph(lines: list[str]) -> str:
+        def paragraph(lines: Iterable[str]) -> str:
             return f"<p>{html.escape(' '.join(lines))}</p>"
 
-        metric, run = (
-            self.info["study"].get("rank_by", "eer_pct"),
-            ordinary_tables(self, tables.METRICS),
-        )
+        metric, run = self.info["study"]["rank_by"], stored_tables(self)
         names, verdicts = with_counterpart(metric), self.info["verdicts"]
         labels = " / ".join(declared_metrics()[name].label for name in names)
-        answer = [
-            s for topic in ("Decision", "Overall", "Attacks") for s in verdicts.get(topic, [])
-        ]
-        notes = [
-            *caption_notes(run, self.info, names, list(run.systems.index)),
-            *self.info["caveats"],
-        ]
-        heading = paragraph([f"{labels}, with 95 % intervals."])
-        table = self.summary(metric).to_html()
-        return paragraph(answer) + heading + table + paragraph(list(dict.fromkeys(notes)))
+        topics = [verdicts.get(topic, []) for topic in ("Decision", "Overall", "Attacks")]
+        notes = caption_notes(run, self.info, names, list(run.systems.index))
+        return (
+            paragraph(chain(*topics))
+            + paragraph([f"{labels}, with 95 % intervals."])
+            + self.summary(metric).to_html()
+            + paragraph(dict.fromkeys([*notes, *self.info["caveats"]]))
+        )

@@ -1,24 +1,20 @@
 """The verdicts in plain sentences. Each states what a table holds, and tests nothing itself."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from robustbench_spk.analysis import breaking_sentences, weak_spots
+from robustbench_spk.analysis.breaking_sentences import breaking_points
 from robustbench_spk.analysis.deployments import IN_WORDS, Deployments
 from robustbench_spk.analysis.enrolment_sentences import enrolment_sentences
 from robustbench_spk.analysis.field_sentences import field_sentences, field_warnings
 from robustbench_spk.analysis.leaks import leak_sentences
 from robustbench_spk.analysis.search_sentences import search_topics
 from robustbench_spk.analysis.selection_costs import selection_sentences
-from robustbench_spk.analysis.threshold_sentences import (
-    at_fixed_threshold,
-    highest,
-    operating_points,
-)
+from robustbench_spk.analysis.threshold_sentences import at_fixed_threshold, operating_points
 from robustbench_spk.analysis.treatment_sentences import treatment_sentences
 from robustbench_spk.analysis.verdicts import (
     POINTS_ADDED,
@@ -26,75 +22,69 @@ from robustbench_spk.analysis.verdicts import (
     Criteria,
     with_counterpart,
 )
+from robustbench_spk.analysis.weak_spots import hidden_by_pooling
 from robustbench_spk.analysis.wording import RunTables, bounds, figure, listed
 from robustbench_spk.attacks.sentences import attack_sentences
 from robustbench_spk.metrics.base import declared_metrics
 from robustbench_spk.metrics.support import LEAST_SPEAKERS, chance_warning
-from robustbench_spk.report.merging import Results
 from robustbench_spk.results import tables
 from robustbench_spk.results.schema import with_bounds
 from robustbench_spk.shipping.sentences import decision_sentences
+
+if TYPE_CHECKING:
+    from robustbench_spk.report.merging import Results
 
 _MOST_WARNINGS, _MANY_TREATMENTS = 6, 2
 _CEILING_PCT = 90
 
 
-def sentences(results: Results) -> dict[str, list[str]]:
+def sentences(results: "Results") -> dict[str, list[str]]:
     """By topic, with the answer first. These are the main comparisons; the tables hold all."""
+    run, topics = results.deployments, _findings(results)
     # A decision is about one run's systems, so a merged page has none.
     if len(results.runs) == 1 and (decision := results.runs[0].info.get("ship")):
-        sides = results.deployments
-        first, *rest = decision_sentences(sides, decision)
-        return {"Decision": [first, *_faults(sides.run), *rest]} | _findings(results)
-    return _findings(results)
+        first, *rest = decision_sentences(run, decision)
+        topics = {"Decision": [first, *_faults(run), *rest]} | topics
+    return {topic: lines for topic, lines in topics.items() if lines}
 
 
-def _findings(results: Results) -> dict[str, list[str]]:
-    frames, criteria = results.frames, results.criteria
-    sides, whole = results.deployments, RunTables(results.with_attacks)
-    run = sides.run
+def _findings(results: "Results") -> dict[str, list[str]]:
+    run, criteria = results.deployments, results.criteria
     metric = declared_metrics()[criteria.rank_by]
+    faults = list(_faults(RunTables(results.with_attacks)))
     speakers = int(run.rows(tables.METRICS, condition="clean").n_speakers.min())
     if speakers < LEAST_SPEAKERS:
         none = (
             f"Only {speakers} speakers have target trials, and an interval needs {LEAST_SPEAKERS}. "
             "So there is no verdict."
         )
-        return {"Overall": [none, *_faults(whole)]}
-    if tables.SEARCH in frames:
-        found = search_topics(sides)
-        found["Overall"] = [
-            *_faults(whole),
-            *leak_sentences(sides),
-            *found["Overall"],
-        ]
-        return {topic: lines for topic, lines in found.items() if lines}
+        return {"Overall": [none, *faults]}
+    if tables.SEARCH in run.frames:
+        found = search_topics(run)
+        return found | {"Overall": [*faults, *leak_sentences(run), *found["Overall"]]}
     champions = run.champions()
     if pd.isna(run.rows(tables.LEADERBOARD)[with_bounds(f"mean_{criteria.rank_by}")[1]]).any():
         none = f"The ranking by {metric.label} has no interval, so there is no verdict."
-        return {"Overall": [none, *_faults(whole)]}
-    answer = [*_answers(sides, criteria), *at_fixed_threshold(sides, champions[0])]
+        return {"Overall": [none, *faults]}
+    answer = [*_answers(run, criteria), *at_fixed_threshold(run, champions[0])]
     if results.both_sides is None and any(own.both_sides for own in results.runs):
         answer.append(
             "This is with clean enrolments only, since not every run has degraded ones too. Those "
             "can let in far more impostors: see each run's own page."
         )
-    answer += _cautions(run)
-    topics = {
-        "Overall": [*_faults(whole), *field_warnings(sides), *leak_sentences(sides), *answer],
-        "Field recordings": list(field_sentences(sides, champions)),
+    working = [system for system in champions if not _near_chance(run, system)]
+    return {
+        "Overall": [*faults, *field_warnings(run), *leak_sentences(run), *answer, *_cautions(run)],
+        "Field recordings": list(field_sentences(run, champions)),
         "Attacks": list(attack_sentences(results.with_attacks, metric)),
-        "Model against model": [_duel(sides, criteria, *pair) for pair in _like_with_like(run)],
-        "Operating points": list(
-            operating_points(sides, [s for s in champions if not _near_chance(run, s)])
-        ),
-        "Breaking points": _in_each(sides, breaking_sentences.breaking_points, champions),
-        "Shifts in the trials": _in_each(sides, selection_sentences, champions),
-        "Weak spots": _in_each(sides, weak_spot_sentences, champions[:1]),
-        "Enrolment size": list(enrolment_sentences(sides, champions[0])),
-        "Treatments": list(treatment_sentences(sides)),
+        "Model against model": [_duel(run, criteria, *pair) for pair in _like_with_like(run)],
+        "Operating points": [line for own in working for line in operating_points(run, own)],
+        "Breaking points": _in_each(run, breaking_points, champions),
+        "Shifts in the trials": _in_each(run, selection_sentences, champions),
+        "Weak spots": _in_each(run, hidden_by_pooling, champions[:1]),
+        "Enrolment size": list(enrolment_sentences(run, champions[0])),
+        "Treatments": list(treatment_sentences(run)),
     }
-    return {topic: lines for topic, lines in topics.items() if lines}
 
 
 def _faults(run: RunTables) -> Iterator[str]:
@@ -119,20 +109,15 @@ def _faults(run: RunTables) -> Iterator[str]:
         )
 
 
-def weak_spot_sentences(run: RunTables, systems: Sequence[str]) -> Iterator[str]:
-    for system in systems:
-        yield from weak_spots.hidden_by_pooling(run, system)
-
-
 def _in_each(
-    sides: Deployments, say: Callable[[RunTables, list[str]], Iterator[str]], systems: list[str]
+    run: Deployments, say: Callable[[RunTables, str], Iterator[str]], systems: list[str]
 ) -> list[str]:
     """Sentences on some systems, and those of the second deployment where they read otherwise."""
-    said = list(say(sides.run, systems))
-    if sides.both is None:
-        return said
-    again = say(sides.both, [system for system in systems if system in sides.both.systems.index])
-    return said + [_when("both", text) for text in again if text not in said]
+    said: dict[str, list[str]] = {"test": [], "both": []}
+    for system in systems:
+        for side, own in run.having(system).items():
+            said[side] += say(own, system)
+    return said["test"] + [_when("both", text) for text in said["both"] if text not in said["test"]]
 
 
 def _when(side: str, sentence: str) -> str:
@@ -143,30 +128,24 @@ def _when(side: str, sentence: str) -> str:
     return f"{IN_WORDS[side].capitalize()}, {rest}"
 
 
-def _answers(sides: Deployments, criteria: Criteria) -> Iterator[str]:
+def _answers(run: Deployments, criteria: Criteria) -> list[str]:
     """The ranking in each deployment. Neither alone is the answer."""
-    first, *rest = _answer(sides.run, criteria)
-    if sides.both is None:
-        yield from (first, *rest)
-        return
-    other, *more = _answer(sides.both, criteria)
-    for side, text, following in (("test", first, rest), ("both", other, more)):
-        yield _when(side, text)
-        # What holds for both is said once, at the end.
-        yield from (line for line in following if side == "both" or line not in more)
+    first, *rest = _answer(run, criteria)
+    if run.both is None:
+        return [first, *rest]
+    other, *more = _answer(run.both, criteria)
+    only_first = [line for line in rest if line not in more]  # What holds for both comes last.
+    return [_when("test", first), *only_first, _when("both", other), *more]
 
 
 def _answer(run: RunTables, criteria: Criteria) -> Iterator[str]:
     name = criteria.rank_by
     board, metric = run.rows(tables.LEADERBOARD), declared_metrics()[name]
     best, rivals = board.iloc[0], board.iloc[1:]
-    stressed = best.worst_condition != "clean"
-    figures = f"its {metric.label} on clean audio is {figure(best, f'clean_{name}', metric.unit)}"
-    if stressed:
-        figures = (
-            f"its mean {metric.label} under stress is {figure(best, f'mean_{name}', metric.unit)}, "
-            f"from {figure(best, f'clean_{name}', metric.unit)} on clean audio"
-        )
+    clean, mean = (figure(best, f"{scope}_{name}", metric.unit) for scope in ("clean", "mean"))
+    figures = f"its {metric.label} on clean audio is {clean}"
+    if best.worst_condition != "clean":
+        figures = f"its mean {metric.label} under stress is {mean}, from {clean} on clean audio"
     several_models = board.model.nunique() > 1
     deployable = rivals[~rivals.told_condition]
     # Misses at a fixed threshold are no measure of a system that lets too many impostors in.
@@ -232,8 +211,7 @@ def _like_with_like(run: RunTables) -> Iterator[tuple[str, str]]:
         yield alike.system_x.iloc[0], alike.system_y.iloc[0]
 
 
-def _duel(sides: Deployments, criteria: Criteria, first: str, second: str) -> str:
-    run = sides.run
+def _duel(run: Deployments, criteria: Criteria, first: str, second: str) -> str:
     metric, board = declared_metrics()[criteria.rank_by], run.rows(tables.LEADERBOARD)
     both = board.set_index("system").loc[[first, second]]
     names, sign = (run.system(first), run.system(second)), 1 if metric.lower_is_better else -1
@@ -241,14 +219,10 @@ def _duel(sides: Deployments, criteria: Criteria, first: str, second: str) -> st
     def better(row: Any) -> str:
         return names[int(sign * row["difference"] > 0)]
 
-    beside = [
-        f"{declared_metrics()[other].label} at worst: "
-        + " against ".join(
-            figure(highest(sides, system, other), other) for system in (first, second)
-        )
-        + "."
-        for other in set(with_counterpart(criteria.rank_by)) - {criteria.rank_by}
-    ]
+    beside = []
+    for error in set(with_counterpart(criteria.rank_by)) - {criteria.rank_by}:
+        ours, theirs = (figure(run.highest(system, error), error) for system in (first, second))
+        beside.append(f"{declared_metrics()[error].label} at worst: {ours} against {theirs}.")
     if criteria.ranks_by_misses and both.breaks_far.any():
         leaky = listed([run.system(system) for system in both.index[both.breaks_far]])
         return (
@@ -263,8 +237,7 @@ def _duel(sides: Deployments, criteria: Criteria, first: str, second: str) -> st
         if name in winners
     ]
     outcome = "; ".join(wins) or "no significant difference under any single condition"
-    where = f", {IN_WORDS['test']}" if sides.both else ""
-    parts = [f"{names[0]} against {names[1]}{where}: {outcome}.", *beside]
+    parts = [f"{names[0]} against {names[1]}{run.when('test')}: {outcome}.", *beside]
     at_ceiling = any(_near_chance(run, system) for system in (first, second))
     at_ceiling |= bool(metric.rate_of) and both[f"clean_{criteria.rank_by}"].max() > _CEILING_PCT
     subjects = {POINTS_ADDED: "change from clean audio", RATIO_TO_CLEAN: "ratio to clean audio"}

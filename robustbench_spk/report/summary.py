@@ -5,16 +5,17 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from robustbench_spk.analysis.deployments import IN_WORDS, Deployments
-from robustbench_spk.analysis.threshold_sentences import highest
+from robustbench_spk.analysis.deployments import Deployments
+from robustbench_spk.analysis.threshold_sentences import fixed_errors
 from robustbench_spk.analysis.wording import BEST_CASE_NOTE, RunTables, figure
-from robustbench_spk.attacks.results import without_attacks
 from robustbench_spk.metrics.definitions import ERROR_PAIRS
+from robustbench_spk.report.merging import stored_tables
 from robustbench_spk.results import tables
 from robustbench_spk.results.folder import RunFolder
 
 _MOST_ROWS, _MOST_SYSTEM_COLUMNS = 12, 3
 _WORST_OF_BOTH = "The EERs are with clean enrolments, and the worst errors in either deployment."
+_HEADER = ["condition", "name", "EER", "lock-out", "false accepts"]
 
 Info = Mapping[str, Any]
 
@@ -26,17 +27,6 @@ class TextTable(NamedTuple):
     header: list[str]
     rows: list[list[str]]
     text_columns: int = 1
-
-
-def stored_deployments(run: RunFolder) -> Deployments:
-    """The tables of a finished run that the terminal's table needs."""
-    needed = (tables.SYSTEMS, tables.CONDITIONS, tables.METRICS, tables.OPERATING_POINTS)
-
-    def read(folder: RunFolder) -> RunTables:
-        present = filter(folder.has, (*needed, tables.LEADERBOARD, tables.SHIP, tables.ATTACKS))
-        return RunTables(without_attacks({table: folder.table(table) for table in present}))
-
-    return Deployments(read(run), read(run.both_sides) if run.both_sides else None)
 
 
 def markdown_text(words: str) -> str:
@@ -53,16 +43,16 @@ def markdown_table(table: TextTable) -> str:
     return "\n".join([markdown_text(table.caption), "", *lines])
 
 
-def summary_markdown(sides: Deployments, info: Info) -> str:
+def summary_markdown(run: Deployments, info: Info) -> str:
     """Every sentence, each system's figures in each deployment, and every caveat."""
     parts = ["# Summary"]
     for topic, sentences in (info["verdicts"] | {"Keep in mind": info["caveats"]}).items():
         if sentences:
             parts += [f"## {topic}", "\n".join(f"- {markdown_text(line)}" for line in sentences)]
-    parts += ["## Figures", markdown_text(_basis(sides.run, info))]
+    parts += ["## Figures", markdown_text(_basis(run, info))]
     parts.append(f"The EER is {info['method']['eer_rule']}.")
-    parts += [BEST_CASE_NOTE] * bool(sides.run.systems.told_condition.any())
-    parts += map(markdown_table, _all_tables(sides))
+    parts += [BEST_CASE_NOTE] * bool(run.systems.told_condition.any())
+    parts += map(markdown_table, _all_tables(run))
     for name, about in info["enhancers"].items():
         delay = f"; its delay of {about['delay_ms']:g} ms was removed" if about["delay_ms"] else ""
         speed = f"{about['times_real_time']:,.0f} times real time on a core"
@@ -71,9 +61,7 @@ def summary_markdown(sides: Deployments, info: Info) -> str:
 
 
 def _errors(run: RunTables) -> tuple[str, str]:
-    """The two errors at the first operating point, or else at the threshold of the clean EER."""
-    metrics = run.rows(tables.METRICS)
-    return ERROR_PAIRS[0 if "lockout_pct" in metrics and metrics.lockout_pct.notna().all() else 1]
+    return fixed_errors(run.rows(tables.METRICS))
 
 
 def _basis(run: RunTables, info: Info) -> str:
@@ -95,76 +83,68 @@ def _eer(row: Any) -> str:
     return figure(row, "eer_pct", digits=2, bare=True) + failed
 
 
-def _all_tables(sides: Deployments) -> Iterator[TextTable]:
-    run = sides.run
+def _all_tables(run: Deployments) -> Iterator[TextTable]:
+    errors = _errors(run)
     for system in run.rows(tables.LEADERBOARD).system:
-        for side, own in (("test", run), ("both", sides.both)):
-            if own and system in own.systems.index:
-                rows = [
-                    [run.condition(row["condition"]), row["condition"], _eer(row)]
-                    + [figure(row, name, bare=True) for name in _errors(run)]
-                    for row in own.rows(tables.METRICS, system=system).to_dict("records")
-                ]
-                where = f", {IN_WORDS[side]}" if sides.both else ""
-                header = ["condition", "name", "EER", "lock-out", "false accepts"]
-                yield TextTable(f"{run.label(system)} ({system}){where}", header, rows, 2)
-    if len(found := run.rows(tables.IDENTIFICATION, condition="clean")):
-        rows = [
-            [run.label(r["system"]), figure(r, "top1_pct"), figure(r, "macro_f1", "", 2)]
-            for r in found.to_dict("records")
-        ]
+        for side, own in run.having(system).items():
+            rows = [
+                [run.condition(row["condition"]), row["condition"], _eer(row)]
+                + [figure(row, name, bare=True) for name in errors]
+                for row in own.records(tables.METRICS, system=system)
+            ]
+            yield TextTable(f"{run.label(system)} ({system}){run.when(side)}", _HEADER, rows, 2)
+    rows = [
+        [run.label(row["system"]), figure(row, "top1_pct"), figure(row, "macro_f1", "", 2)]
+        for row in run.records(tables.IDENTIFICATION, condition="clean")
+    ]
+    if rows:
         yield TextTable("Identification on clean audio", ["system", "top-1", "macro F1"], rows)
 
 
-def compact_table(sides: Deployments, info: Info) -> TextTable:
+def compact_table(folder: RunFolder) -> TextTable:
     """By condition where the systems and the conditions are few, and otherwise by system."""
-    run = sides.run
+    run = stored_tables(folder, tables.LEADERBOARD)
     systems = list(run.rows(tables.LEADERBOARD).system)
     by_condition = len(systems) <= _MOST_SYSTEM_COLUMNS and len(run.conditions) <= _MOST_ROWS
-    table = (_by_condition if by_condition else _by_system)(sides, systems[:_MOST_ROWS])
+    table = (_by_condition if by_condition else _by_system)(run, systems[:_MOST_ROWS])
     more = f" summary.md has {len(systems) - _MOST_ROWS} more."
-    caption = f"{_basis(run, info)} {table.caption}{more * (len(systems) > _MOST_ROWS)}"
+    caption = f"{_basis(run, folder.info)} {table.caption}{more * (len(systems) > _MOST_ROWS)}"
     return table._replace(caption=caption.strip())
 
 
-def _by_condition(sides: Deployments, systems: Sequence[str]) -> TextTable:
-    run, header = sides.run, ["condition", "name"]
-    rows = [[run.condition(name), name] for name in run.conditions.index]
-    for system in systems:
-        own = run.rows(tables.METRICS, system=system).set_index("condition")
-        header.append(system + " (best case)" * bool(run.systems.told_condition[system]))
-        for row in rows:
-            row.append(_eer(own.loc[row[1]]))
+def _by_condition(run: Deployments, systems: Sequence[str]) -> TextTable:
+    cells = run.rows(tables.METRICS).set_index(["system", "condition"])
+    rows = [
+        [run.condition(name), name, *(_eer(cells.loc[system, name]) for system in systems)]
+        for name in run.conditions.index
+    ]
     if len(systems) > 1:
         for name, words in zip(_errors(run), ("lock-out", "false accepts"), strict=True):
-            worst = [figure(highest(sides, system, name), name, bare=True) for system in systems]
+            worst = [figure(run.highest(system, name), name, bare=True) for system in systems]
             rows.append([f"worst {words}", "", *worst])
-        caption = _WORST_OF_BOTH if sides.both else "The conditions' rows hold EERs."
+        header = ["condition", "name", *(system + run.mark(system) for system in systems)]
+        caption = _WORST_OF_BOTH if run.both else "The conditions' rows hold EERs."
         return TextTable(caption, header, rows, 2)
-    both = sides.rows(tables.METRICS, system=systems[0])
-    for name in _errors(run):
-        for row in rows:
-            own = both[both.condition == row[1]]
-            row.append(figure(own.loc[own[name].idxmax()], name, bare=True))
+    for row in rows:
+        own = run.in_both(tables.METRICS, condition=row[1])
+        row += [figure(own.loc[own[name].idxmax()], name, bare=True) for name in _errors(run)]
     worse = "The EER is with clean enrolments, and each error that of its worse deployment."
-    header = ["condition", "name", "EER", "lock-out", "false accepts"]
-    return TextTable(worse * bool(sides.both), header, rows, 2)
+    return TextTable(worse * bool(run.both), _HEADER, rows, 2)
 
 
-def _by_system(sides: Deployments, systems: Sequence[str]) -> TextTable:
-    run = sides.run
+def _by_system(run: Deployments, systems: Sequence[str]) -> TextTable:
     board, rows = run.rows(tables.LEADERBOARD).set_index("system"), []
     for system in systems:
         eers = [figure(board.loc[system], f"{own}_eer_pct", bare=True) for own in ("clean", "mean")]
-        worst = [figure(highest(sides, system, name), name, bare=True) for name in _errors(run)]
-        rows.append([system + " (best case)" * bool(board.told_condition[system]), *eers, *worst])
+        worst = [figure(run.highest(system, name), name, bare=True) for name in _errors(run)]
+        rows.append([system + run.mark(system), *eers, *worst])
     header = ["system", "clean EER", "mean EER", "worst lock-out", "worst false accepts"]
-    return TextTable(_WORST_OF_BOTH * bool(sides.both), header, rows)
+    return TextTable(_WORST_OF_BOTH * bool(run.both), header, rows)
 
 
-def decision_table(sides: Deployments, info: Info) -> TextTable:
+def decision_table(folder: RunFolder) -> TextTable:
     """The chosen system of `ship`, under the conditions in which it does worst."""
-    run, decision = sides.run, info["ship"]
+    run, decision = stored_tables(folder, tables.SHIP), folder.info["ship"]
     judged = run.rows(tables.SHIP, system=decision["system"])
     strain = (
         judged[["miss_high_pct", "false_accept_high_pct"]]
@@ -181,8 +161,7 @@ def decision_table(sides: Deployments, info: Info) -> TextTable:
         ]
         for row in shown.to_dict("records")
     ]
-    more = f" ship.csv has {len(judged) - len(shown)} more, all milder." * (
-        len(shown) < len(judged)
-    )
+    hidden = len(judged) - len(shown)
+    more = f" ship.csv has {hidden} more, all milder." * bool(hidden)
     header = ["condition", "enrolment", "verdict", "lock-out", "false accepts"]
-    return TextTable(f"{decision['system']}. {_basis(run, info)}{more}", header, rows, 3)
+    return TextTable(f"{decision['system']}. {_basis(run, folder.info)}{more}", header, rows, 3)

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from robustbench_spk.analysis.breaking_sentences import breaking_place, worst_points
-from robustbench_spk.analysis.threshold_sentences import SET_ON
+from robustbench_spk.analysis.breaking_sentences import LIMITS, breaking_place, worst_points
+from robustbench_spk.analysis.threshold_sentences import set_on
 from robustbench_spk.analysis.verdicts import Criteria
 from robustbench_spk.analysis.wording import RunTables, listed, threshold_text
 from robustbench_spk.metrics.base import declared_metrics
@@ -42,10 +42,7 @@ def _origin(run: RunTables, point: Row) -> str:
             f"set by ship on the development speakers, to keep within {point['far_pct']:g} % "
             "false accepts under every condition"
         )
-    audio = run.conditions.label.get(on, SET_ON.get(on, on))
-    return (
-        f"set for {point['far_pct']:g} % false accepts on {audio} of the {point['threshold_from']}"
-    )
+    return f"set for {point['far_pct']:g} % false accepts on {set_on(run, point)}"
 
 
 def stage_labels(systems: pd.DataFrame) -> dict[str, dict[str, str]]:
@@ -61,9 +58,9 @@ def stage_labels(systems: pd.DataFrame) -> dict[str, dict[str, str]]:
     }
 
 
-def with_words(frames: Frames, criteria: Criteria) -> Frames:
+def with_words(run: RunTables, criteria: Criteria) -> Frames:
     """The tables, with further columns that say in words what each row holds."""
-    run, metric = RunTables(frames), declared_metrics()[criteria.rank_by]
+    frames, metric = run.frames, declared_metrics()[criteria.rank_by]
     board = run.rows(tables.LEADERBOARD)
     barred = set(board.system[board.breaks_far & criteria.ranks_by_misses])
 
@@ -86,10 +83,8 @@ def with_words(frames: Frames, criteria: Criteria) -> Frames:
         return {"verdict": _verdict(row, "harder" if row["difference"] > 0 else "easier")}
 
     def threshold(row: Row) -> Row:
-        return {
-            "in_words": threshold_text(*(row[name] for name in with_bounds("threshold"))),
-            "origin": _origin(run, row),
-        }
+        in_words = threshold_text(*(row[name] for name in with_bounds("threshold")))
+        return {"in_words": in_words, "origin": _origin(run, row)}
 
     def breaking(table: Table) -> Callable[[Row], Row]:
         by_system = run.rows(table).groupby("system")
@@ -106,8 +101,7 @@ def with_words(frames: Frames, criteria: Criteria) -> Frames:
         tables.SELECTIONS: selection,
         tables.IDENTIFICATION: lambda row: {"standing": _against_the_best(row)},
         tables.OPERATING_POINTS: threshold,
-        tables.BREAKING_POINTS: breaking(tables.BREAKING_POINTS),
-        tables.LOCKOUT_POINTS: breaking(tables.LOCKOUT_POINTS),
+        **{table: breaking(table) for table, _ in LIMITS.values()},
     }
     systems = run.systems.join(system_styles(run.systems))
     systems = systems.assign(label=systems.index.map(run.label))

@@ -20,7 +20,7 @@ def _split_scores(cell: Cell) -> tuple[Floats, Floats]:
     Failures count as in `ScoredTrials`: a failed target stays, at -inf. Failed non-targets are left
     out, unless all failed, and then all are let in.
     """
-    scores = cell.run.folder.score_array(cell.system, cell.condition).astype(float)
+    scores = cell.scores().astype(float)
     target = cell.run.trials.target.to_numpy()
     targets, others = (part[~np.isnan(part)] for part in (scores[:, target], scores[:, ~target]))
     scored = others[~np.isneginf(others)]

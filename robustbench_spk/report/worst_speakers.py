@@ -18,11 +18,9 @@ def _mean_target_scores(cell: Cell, n_speakers: int) -> Floats:
     if not cell.run.knows_clips:
         return np.full(n_speakers, np.nan)
     target = cell.run.trials.target.to_numpy()
-    scores = cell.run.folder.score_array(cell.system, cell.condition)[:, target]
+    scores = cell.scores()[:, target]
     scored = np.isfinite(scores)
-    speaker = np.broadcast_to(cell.run.trials.enrol_speaker.to_numpy()[target], scores.shape)[
-        scored
-    ]
+    speaker = cell.run.trials.enrol_speaker.to_numpy()[target][scored.nonzero()[1]]
     sums = np.bincount(speaker, scores[scored], minlength=n_speakers)
     return ratio(sums.astype(float), np.bincount(speaker, minlength=n_speakers).astype(float))
 

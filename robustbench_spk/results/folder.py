@@ -1,7 +1,7 @@
 """Read a run folder, in any format that a release has written."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from robustbench_spk.core.errors import UserError, existing, reason, suggest
+from robustbench_spk.core.errors import UserError, among, existing, reason, suggest
 from robustbench_spk.core.records import Floats
 from robustbench_spk.results import migration, tables
 from robustbench_spk.results.schema import Table
@@ -96,6 +96,10 @@ class RunFolder:
 
         return migration.current_table(name, self.info, stored)
 
+    def rows(self, table: Table) -> pd.DataFrame:
+        """A declared table, which is empty if it is not stored."""
+        return self.table(table) if self.has(table) else pd.DataFrame(columns=table.column_names())
+
     def score_array(self, system: str, condition: str, dev: bool = False) -> Floats:
         """(repeats, trials). NaN is a trial that is not selected, and -inf a failure."""
         if dev and not self.info["dev_conditions"]:
@@ -104,23 +108,9 @@ class RunFolder:
         conditions = [entry["condition"] for entry in self.info["conditions"]]
         conditions = self.info["dev_conditions"] if dev else conditions
         what = "development scores under" if dev else "condition"
-        place = _position(system, systems, "system"), _position(condition, conditions, what)
-        return np.atleast_2d(_read(np.load, score_file(self.path, *place, dev)))
-
-    def scores(self, system: str, condition: str, dev: bool = False) -> pd.DataFrame:
-        """`enrol`, `test`, `target` and `score` of each selected trial; -inf is a failure.
-
-        With `dev`, those of the development speakers. Where several draws of the condition were
-        pooled, each trial has a row for each, told apart by `repeat`.
-        """
-        draws = self.score_array(system, condition, dev)
-        trials = self.table(tables.DEV_TRIALS if dev else tables.TRIALS)[
-            ["enrol", "test", "target"]
-        ]
-        frames = [trials.assign(score=scores) for scores in draws]
-        if len(frames) > 1:
-            frames = [frame.assign(repeat=repeat) for repeat, frame in enumerate(frames)]
-        return pd.concat(frames).dropna(subset="score").reset_index(drop=True)
+        number = systems.index(among(system, systems, "system"))
+        position = conditions.index(among(condition, conditions, what))
+        return np.atleast_2d(_read(np.load, score_file(self.path, number, position, dev)))
 
 
 def _read(reader: Callable[[Path], T], file: Path) -> T:
@@ -130,9 +120,3 @@ def _read(reader: Callable[[Path], T], file: Path) -> T:
         raise UserError(
             f"'{file}' is missing or damaged ({reason(error)}). Repeat the run's command."
         ) from error
-
-
-def _position(name: str, names: Sequence[str], what: str) -> int:
-    if name not in names:
-        raise UserError(f"The run has no {what} '{name}'.{suggest(name, names)}")
-    return names.index(name)

@@ -38,12 +38,12 @@ def overall(verdicts: "pd.Series[str]") -> str:
 
 
 def judged(
-    sides: Deployments, side: str, requirement: Requirement, refused: Mapping[str, float]
+    run: Deployments, side: str, requirement: Requirement, refused: Mapping[str, float]
 ) -> pd.DataFrame:
     """The rows of the table `ship`. `side` is that of a run with one deployment."""
-    rows = sides.rows(tables.OPERATING_POINTS).replace({"side": {"": side}})
+    rows = run.in_both(tables.OPERATING_POINTS).replace({"side": {"": side}})
     rows = rows.assign(refused_pct=rows.condition.map(refused))
-    if len(field := sides.run.rows(tables.FIELD)):
+    if len(field := run.rows(tables.FIELD)):
         field = field.assign(refused_pct=field.failed_high_pct.where(field.miss_pct.isna(), 0))
         rows = pd.concat([rows, field.assign(condition=tables.FIELD.name, side=tables.FIELD.name)])
     columns = ["system", "condition", "side", "threshold", "refused_pct", *_ERRORS]

@@ -28,8 +28,7 @@ Decision = Mapping[str, Any]
 """What run.json holds under `ship`."""
 
 
-def decision_sentences(sides: Deployments, decision: Decision) -> Iterator[str]:
-    run = sides.run
+def decision_sentences(run: Deployments, decision: Decision) -> Iterator[str]:
     rows, name = run.rows(tables.SHIP, system=decision["system"]), run.system(decision["system"])
     requirement = (
         f"at most {decision['far_pct']:g} % false accepts and {decision['max_miss_pct']:g} % "
@@ -46,24 +45,22 @@ def decision_sentences(sides: Deployments, decision: Decision) -> Iterator[str]:
         CANNOT_TELL: f"The data cannot tell whether {name} keeps to {requirement}.",
     }[decision["verdict"]]
     for error in _ERRORS:
-        yield from _errors(sides, rows, error, decision)
-    yield from _unmeasured(sides, rows, decision)
+        yield from _errors(run, rows, error, decision)
+    yield from _unmeasured(run, rows, decision)
     if decision["lacks_deployment"]:
         yield "Its results with degraded enrolments are missing, and those often let in the most."
     if not count:
         yield "Only clean audio was tested. Name the conditions that you expect with --stress."
-    yield from _choice(sides, decision)
+    yield from _choice(run, decision)
     if decision["verdict"] != SHIPS:
-        yield from _help(sides, rows, decision)
+        yield from _help(run, rows, decision)
 
 
-def _place(sides: Deployments, row: Any) -> str:
-    return "on the field recordings" if row["side"] == tables.FIELD.name else sides.place(row)
+def _place(run: Deployments, row: Any) -> str:
+    return "on the field recordings" if row["side"] == tables.FIELD.name else run.place(row)
 
 
-def _errors(
-    sides: Deployments, rows: pd.DataFrame, error: str, decision: Decision
-) -> Iterator[str]:
+def _errors(run: Deployments, rows: pd.DataFrame, error: str, decision: Decision) -> Iterator[str]:
     """Where the error is over its limit, or else may be, or else is highest."""
     key, subject = _ERRORS[error]
     rows = rows.dropna(subset=f"{error}_pct").sort_values(f"{error}_pct", ascending=False)
@@ -71,7 +68,7 @@ def _errors(
     open_ = rows[~(rows[f"{error}_high_pct"] <= decision[key])]
     shown = over if len(over) else open_ if len(open_) else rows[:1]
     places = [
-        f"{figure(row, f'{error}_pct')} {_place(sides, row)}"
+        f"{figure(row, f'{error}_pct')} {_place(run, row)}"
         for row in shown[:_MOST_ROWS].to_dict("records")
     ]
     state = "over" if len(over) else "not shown to be within" if len(open_) else "within"
@@ -81,17 +78,17 @@ def _errors(
         yield f"{subject} {state} the limit: {most}{'; '.join(places)}{more}."
 
 
-def _unmeasured(sides: Deployments, rows: pd.DataFrame, decision: Decision) -> Iterator[str]:
+def _unmeasured(run: Deployments, rows: pd.DataFrame, decision: Decision) -> Iterator[str]:
     """What turns true speakers away, or may, without showing in the lock-out."""
     simulated = rows[rows.side != tables.FIELD.name]
     if simulated.refused_pct.any():
         worst = simulated.loc[simulated.refused_pct.idxmax()]
         yield (
             f"`verify` would refuse about {worst.refused_pct:.0f} % of the clips "
-            f"{sides.run.under(worst.condition)} as too short or too quiet. That adds to the "
+            f"{run.under(worst.condition)} as too short or too quiet. That adds to the "
             "lock-out."
         )
-    for row in sides.run.rows(tables.FIELD, system=decision["system"]).to_dict("records"):
+    for row in run.records(tables.FIELD, system=decision["system"]):
         if row["failed_pct"]:
             yield f"It fails on {figure(row, 'failed_pct')} of the field recordings."
         if not row["n_target"]:
@@ -103,8 +100,8 @@ def _unmeasured(sides: Deployments, rows: pd.DataFrame, decision: Decision) -> I
             yield "Its EER in the field is near chance. Are the field's folders or labels speakers?"
 
 
-def _choice(sides: Deployments, decision: Decision) -> Iterator[str]:
-    run, tried = sides.run, len(sides.run.rows(tables.REMEDIES))
+def _choice(run: Deployments, decision: Decision) -> Iterator[str]:
+    tried = len(run.rows(tables.REMEDIES))
     whose = f"{decision['development_speakers']} development speakers"
     if decision["split"]:
         whose += ", split off from the test data since there was no --dev"
@@ -115,7 +112,7 @@ def _choice(sides: Deployments, decision: Decision) -> Iterator[str]:
         yield f"The choice among {tried} systems and the {threshold} come from {whose}."
     else:
         yield f"The {threshold} comes from {whose}."
-    gains = run.rows(tables.SHIP_GAINS).to_dict("records")
+    gains = run.records(tables.SHIP_GAINS)
     if decision["system"] == decision["plain"]:
         if run.rows(tables.REMEDIES).stages.any():
             yield "No remedy clearly lowered the lock-out on them, so it is the plain model."
@@ -138,10 +135,10 @@ def _choice(sides: Deployments, decision: Decision) -> Iterator[str]:
         )
 
 
-def _help(sides: Deployments, rows: pd.DataFrame, decision: Decision) -> Iterator[str]:
+def _help(run: Deployments, rows: pd.DataFrame, decision: Decision) -> Iterator[str]:
     field, rows = (rows[(rows.side == tables.FIELD.name) == wanted] for wanted in (True, False))
     if decision["verdict"] == CANNOT_TELL:
-        speakers = int(sides.run.rows(tables.METRICS, condition="clean").n_speakers.min())
+        speakers = int(run.rows(tables.METRICS, condition="clean").n_speakers.min())
         growth, in_field = _growth(rows, decision), _growth(field, decision)
         if max(growth, in_field) > _MOST_GROWTH:
             yield "An estimate is at its limit or beyond, so more speakers would hardly help."
@@ -160,7 +157,7 @@ def _help(sides: Deployments, rows: pd.DataFrame, decision: Decision) -> Iterato
             f"More enrolment clips usually lower the lock-out. Try --enrol-clips {clips + 2} in "
             f"place of {clips}, without {without}."
         )
-        if not sides.run.rows(tables.REMEDIES).stages.any():
+        if not run.rows(tables.REMEDIES).stages.any():
             yield "No remedy was tried. Most are fitted on other speakers, which --train gives."
     held_back = decision["misses_without_margin_pct"] <= decision["max_miss_pct"]
     if held_back and (rows.miss_high_pct > decision["max_miss_pct"]).any():
