@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from robustbench_spk.commands.catalogue import card, catalogue
+from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.options import documented
 from robustbench_spk.frontends.architecture import Architecture
 from robustbench_spk.study.keywords import (
@@ -244,10 +245,13 @@ def write_report(runs: "PathLike | Run | Sequence[PathLike | Run]", out: PathLik
         runs: Finished runs or their folders. They must share their trials and audio.
         out: The HTML file to write.
     """
-    from robustbench_spk.commands import report
+    from robustbench_spk.report.merging import merged
+    from robustbench_spk.report.page import write_page
 
+    if (page := Path(out)).suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"The page '{page}' must be a file that ends in .html.")
     several = runs if isinstance(runs, Sequence) and not isinstance(runs, str) else [runs]
-    report.write_report([_folder(run) for run in several], Path(out))
+    write_page(merged([load_run(_folder(run)) for run in several]), page.expanduser())
 
 
 def compare(

@@ -17,16 +17,13 @@ def main() -> None:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except UserError as error:
-        print(f"Error: {error.message}", file=sys.stderr)
-        sys.exit(2)
+        _stop(error.message)
     except MemoryError:
-        print(
-            "Error: the machine ran out of memory. Lower --workers, or free some.", file=sys.stderr
-        )
-        sys.exit(2)
+        _stop("the machine ran out of memory. Lower --workers, or free some.")
     except OSError as error:
-        print(
-            f"Error: {error}. Mend that and repeat the command; finished work is kept.",
-            file=sys.stderr,
-        )
-        sys.exit(2)
+        _stop(f"{error}. Mend that and repeat the command; finished work is kept.")
+
+
+def _stop(message: str) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(2)

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from robustbench_spk.analysis.gate import Check, Comparison
 
 _EXIT_CODES = {"pass": 0, "regression": 1, "inconclusive": 3}
+_HEADER = ["condition", "check", "verdict", "old", "new", "change"]
 
 
 def compare(
@@ -52,22 +53,32 @@ def compare(
     """
     from robustbench_spk.analysis import gate_sentences
     from robustbench_spk.commands import compare as command
+    from robustbench_spk.report.summary import TextTable, markdown_table, markdown_text
 
     is_gate = bool(tolerance)
     found = command.compare(
         old, new, tolerance or None, old_system, new_system, new_threshold, metric or ()
     )
     conclusion = list(gate_sentences.conclusion(found, is_gate))
+    tables = [TextTable(caption, _HEADER, rows, 3) for caption, rows in _tables(found, is_gate)]
     if as_json:
         print(found.table.to_json(orient="records", indent=2))
         notice("\n".join(conclusion))
+    elif markdown:
+        first, *rest = map(markdown_text, conclusion)
+        print("\n\n".join([f"**{first}**", *rest, *map(markdown_table, tables)]))
     else:
-        (_print_markdown if markdown else _print_text)(found, conclusion, is_gate)
+        for sentence in conclusion:
+            print_paragraph(sentence)
+        for table in tables:
+            print()
+            print_paragraph(table.caption)
+            print_table(*table[1:])
     raise Exit(_EXIT_CODES[found.verdict] if is_gate else 0)
 
 
 def _tables(found: "Comparison", is_gate: bool) -> Iterator[tuple[str, list[list[str]]]]:
-    """For each pair of systems, a caption and the rows of a table, the first being its header."""
+    """For each pair of systems, a caption and the rows of a table."""
     for (before, after), rows in found.measured.groupby(["old_system", "new_system"], sort=False):
         caption = (
             f"{before} to {after}. Misses and false accepts are at {rows.errors_at.iloc[0]}. Rates "
@@ -82,7 +93,7 @@ def _tables(found: "Comparison", is_gate: bool) -> Iterator[tuple[str, list[list
             # Failures get a line only where there are any.
             if check.column != "failed_pct" or row["old_failed_pct"] or row["new_failed_pct"]
         ]
-        yield caption, [["condition", "check", "verdict", "old", "new", "change"], *lines]
+        yield caption, lines
 
 
 def _line(row: Any, check: "Check", is_gate: bool) -> list[str]:
@@ -99,23 +110,3 @@ def _line(row: Any, check: "Check", is_gate: bool) -> list[str]:
     values = (f"{row[f'{run}_{check.column}']:.2f}" for run in ("old", "new"))
     where = row["condition"] + " (enrolment too)" * (row[check.own("side")] == "both")
     return [where, check.label, verdict, *values, f"{change:+.2f}{interval}"]
-
-
-def _print_text(found: "Comparison", conclusion: list[str], is_gate: bool) -> None:
-    for sentence in conclusion:
-        print_paragraph(sentence)
-    for caption, (header, *lines) in _tables(found, is_gate):
-        print()
-        print_paragraph(caption)
-        print_table(header, lines, text_columns=3)
-
-
-def _print_markdown(found: "Comparison", conclusion: list[str], is_gate: bool) -> None:
-    from robustbench_spk.report.summary import TextTable, markdown_table, markdown_text
-
-    first, *rest = map(markdown_text, conclusion)
-    tables = [
-        markdown_table(TextTable(caption, header, lines, text_columns=3))
-        for caption, (header, *lines) in _tables(found, is_gate)
-    ]
-    print("\n\n".join([f"**{first}**", *rest, *tables]))

@@ -40,9 +40,8 @@ def takes(
                     arguments[name] = given[0]
                 else:
                     hint = " To pool several draws, use --repeats." if name == "seed" else ""
-                    raise UserError(
-                        f"{_flag(name, option)} takes one value, not {len(given)}.{hint}"
-                    )
+                    spelled = flag(option.spelled or name)
+                    raise UserError(f"{spelled} takes one value, not {len(given)}.{hint}")
             command(**arguments)
 
         signature = inspect.signature(command)
@@ -55,15 +54,11 @@ def takes(
     return decorate
 
 
-def _flag(name: str, option: Option) -> str:
-    return flag(option.spelled or name)
-
-
 def _parameter(
     name: str, option: Option, field: FieldInfo, default: str | None
 ) -> inspect.Parameter:
     declared = typer.Option(
-        _flag(name, option),
+        flag(option.spelled or name),
         help=option.help + (" Repeats." if repeats(field) else ""),
         metavar=option.metavar,
         rich_help_panel=option.panel,

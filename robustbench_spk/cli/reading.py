@@ -31,11 +31,9 @@ def score(
 ) -> None:
     """The EER and minDCF of a score file, with intervals."""
     from robustbench_spk.analysis.wording import figure
-    from robustbench_spk.commands.score import score_file
 
     p_target = Study(data="", **settings).p_target
-    trial_list, corpus, members = (Path(name) if name else None for name in (trials, data, enrol))
-    found = score_file(trial_list, Path(scores), p_target, corpus, members)
+    found = api.score(trials, scores, p_target, data=data, enrol=enrol)
     if as_json:
         print(json.dumps(found, indent=2))
         return
@@ -99,9 +97,7 @@ def export(
     options |= {"dev": dev, "repeat": repeat, "width": width}
     options |= {"metric": metric, "no_intervals": no_intervals, "curve": curve, "model": model}
     given = {name: v for name, v in options.items() if v is not None and v is not False}
-    sys.stdout.writelines(
-        command.export(api.load_run(run), what.lower(), out and out.expanduser(), given)
-    )
+    sys.stdout.writelines(command.export(api.load_run(run), what.lower(), out, given))
 
 
 def report(

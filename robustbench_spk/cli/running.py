@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 from robustbench_spk.cli.options import takes
 from robustbench_spk.cli.printing import print_paragraph
 from robustbench_spk.cli.summary import print_decision, print_findings, print_summary
+from robustbench_spk.core.progress import LONG_SECONDS
 from robustbench_spk.study.search_options import DEFAULT_KINDS, SHARED_WITH_SEARCH, SearchOptions
 from robustbench_spk.study.ship_options import (
     CANNOT_TELL,
@@ -18,6 +19,7 @@ from robustbench_spk.study.ship_options import (
 from robustbench_spk.study.study import DATA, RUNNING, SHARED_WITH_PERTURB, Study
 
 _DEMO_FOLDER = "runs/demo"
+_STUDY = Argument(help="A YAML study file, or a run folder to repeat. Options override it.")
 
 
 @takes(Study, ["out", "workers", "cache"], defaults={"out": _DEMO_FOLDER})
@@ -30,10 +32,7 @@ def demo(**settings: Any) -> None:
 
 @takes(Study)
 def run(
-    study: Annotated[
-        str | None,
-        Argument(help="A YAML study file, or a run folder to repeat. Options override it."),
-    ] = None,
+    study: Annotated[str | None, _STUDY] = None,
     moved: Annotated[
         list[str] | None,
         Option(
@@ -50,7 +49,6 @@ def run(
     """Degrade a test set, run every system, and write tables and a dashboard."""
     from robustbench_spk.commands import run as command
     from robustbench_spk.commands.dry_run import estimate
-    from robustbench_spk.core.progress import LONG_SECONDS
     from robustbench_spk.study.files import make_study
 
     if not dry_run:
@@ -72,13 +70,7 @@ def run(
 
 @takes(Study, SHARED_WITH_SHIP, defaults={"draws": "1"})
 @takes(ShipOptions)
-def ship(
-    study: Annotated[
-        str | None,
-        Argument(help="A YAML study file, or a run folder to repeat. Options override it."),
-    ] = None,
-    **settings: Any,
-) -> None:
+def ship(study: Annotated[str | None, _STUDY] = None, **settings: Any) -> None:
     """Choose a remedy and a threshold, and judge them against --far and --max-miss.
 
     It exits with 0 if the system ships, 1 if it does not, 2 on a mistake, and 3 if the data cannot

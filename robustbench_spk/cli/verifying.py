@@ -5,7 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from robustbench_spk.api import load_system
 from robustbench_spk.cli.printing import print_paragraph
+from robustbench_spk.core.errors import UserError
 
 _AGAIN = "The system's own {} again, if it is code or has moved."
 
@@ -30,11 +32,12 @@ def verify(
     device: Annotated[str, Option(help="auto, cpu, cuda[:N] or mps.", metavar="NAME")] = "auto",
 ) -> None:
     """Decide on new audio with a run's system. Exits 0 to accept, 1 to reject, 2 on a mistake."""
-    from robustbench_spk.commands import verify as command
-
-    loaded, decision = command.verify(
-        run, clips, system, model=model, enhance=enhance, channel=channel, device=device
-    )
+    *enrol, test = clips
+    if not enrol:
+        raise UserError("Give one enrolment clip or more, and then the test clip.")
+    loaded = load_system(run, system, model=model, enhance=enhance, channel=channel, device=device)
+    kept = len(enrol) == 1 and enrol[0].suffix == ".safetensors"
+    decision = loaded.verify(loaded.load_enrolment(enrol[0]) if kept else enrol, test)
     verdict, side = ("Accept", "reaches") if decision.accepted else ("Reject", "is under")
     print(f"{verdict}: the score {decision.score:.6g} of '{loaded.name}' {side} the threshold.")
     print_paragraph(loaded.threshold_note)

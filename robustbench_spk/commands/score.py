@@ -64,15 +64,13 @@ def score_file(
         bootstrap = _over_trials(scores, listed.values == 1)
     trials = ScoredTrials(scores, bootstrap)
     if not known:
-        notice(
-            "The file does not give the speakers, so the intervals are over trials, "
-            + (
-                "grouped where target trials link their clips. They are too narrow if a speaker "
-                "has several such groups. Name a manifest of the clips with --data."
-                if listed.named
-                else "and too narrow if a speaker has many. Write both clips' names on each line."
-            )
+        caveat = (
+            "grouped where target trials link their clips. They are too narrow if a speaker has "
+            "several such groups. Name a manifest of the clips with --data."
+            if listed.named
+            else "and too narrow if a speaker has many. Write both clips' names on each line."
         )
+        notice(f"The file does not give the speakers, so the intervals are over trials, {caveat}")
     for text in dominance_warnings(trials.bootstrap) if known else ():
         notice(text)
     support = trials.support
