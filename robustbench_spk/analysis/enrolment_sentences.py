@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from robustbench_spk.analysis.deployments import IN_WORDS, Deployments
-from robustbench_spk.analysis.wording import figure
+from robustbench_spk.analysis.wording import change
 from robustbench_spk.results import tables
 from robustbench_spk.results.schema import with_bounds
 
@@ -22,19 +22,18 @@ def enrolment_sentences(run: Deployments, system: str) -> Iterator[str]:
         where = f"Under stress, {IN_WORDS[str(side)]}" if stressed else "On clean audio"
         first, *others = own.to_dict("records")
         for row in others:
-            change = _change(row, first, "the mean" if stressed else "the")
-            yield f"{where}, enrolling {run.system(system)} with {change}"
+            effect = _effect(row, first, "the mean" if stressed else "the")
+            yield f"{where}, enrolling {run.system(system)} with {effect}"
 
 
-def _change(row: Any, first: Any, article: str) -> str:
+def _effect(row: Any, first: Any, article: str) -> str:
     name = next((name for name in _JUDGED if pd.notna(row[f"{name}_change_pct"])), "eer")
     _, low, high = (row[column] for column in with_bounds(f"{name}_change_pct"))
     verb = "lowers" if high < 0 else "raises" if low > 0 else "makes no significant difference to"
-    change = figure(row, f"{name}_change_pct", "points", 1)
     text = (
         f"{row['clips']} clip{'s' * (row['clips'] > 1)} in place of {first['clips']} {verb} "
         f"{article} {_JUDGED[name]}, with {row[f'{name}_pct']:.1f} against "
-        f"{first[f'{name}_pct']:.1f} %, a change of {change}."
+        f"{first[f'{name}_pct']:.1f} %, a change of {change(row, f'{name}_change_pct')}."
     )
     if pd.isna(row["threshold"]):
         return text

@@ -8,7 +8,7 @@ import pandas as pd
 from robustbench_spk.analysis.breaking_sentences import LIMITS, breaking_place
 from robustbench_spk.analysis.curves import CROSSED, FROM_THE_START
 from robustbench_spk.analysis.deployments import IN_WORDS, Deployments
-from robustbench_spk.analysis.wording import figure
+from robustbench_spk.analysis.wording import change, figure
 from robustbench_spk.results import tables
 from robustbench_spk.results.tables.worst_case import (
     BREAKING_POINT,
@@ -86,7 +86,7 @@ def _combination(run: Deployments, row: Any) -> str:
         f"{row['status'].capitalize()} as worse than its steps: {run.place(row)}, the "
         f"{_NOUNS[row['metric']]} of {run.system(row['system'])} is {figure(row, 'rate_pct')}. "
         f"Adding each step's own harm to the clean rate gives {row['expected_pct']:.1f} %, so the "
-        f"excess is {figure(row, 'excess_pct', 'points', 1)}."
+        f"excess is {change(row, 'excess_pct')}."
     )
 
 
@@ -95,5 +95,5 @@ def _difference(run: Deployments, row: Any) -> str:
     return (
         f"{row['status'].capitalize()} that {name} does worse than {other} "
         f"{run.place(row)}: {row['rate_pct']:.1f} against {row['other_pct']:.1f} "
-        f"% {_NOUNS[row['metric']]}, a difference of {figure(row, 'difference_pct', 'points', 1)}."
+        f"% {_NOUNS[row['metric']]}, a difference of {change(row, 'difference_pct')}."
     )

@@ -6,7 +6,7 @@ import pandas as pd
 
 from robustbench_spk.analysis.finished import Cell
 from robustbench_spk.analysis.paired import single_difference
-from robustbench_spk.analysis.wording import RunTables, figure
+from robustbench_spk.analysis.wording import RunTables, change
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Row
 
@@ -56,5 +56,5 @@ def selection_sentences(run: RunTables, system: str) -> Iterator[str]:
         yield (
             f"The EER of {run.system(system)} is {row['value']:.1f} % for "
             f'"{run.condition(row["condition"])}" and {row["reference_value"]:.1f} % for '
-            f'"{reference}": {verdict} difference, at {figure(row, "difference", "points", 1)}.'
+            f'"{reference}": {verdict} difference, at {change(row)}.'
         )

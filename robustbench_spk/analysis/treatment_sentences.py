@@ -5,7 +5,7 @@ from typing import Any
 
 from robustbench_spk.analysis.deployments import IN_WORDS, Deployments
 from robustbench_spk.analysis.verdicts import EER, HARMS, HELPS, INTRUSION, LOCKOUT, RETUNED_LOCKOUT
-from robustbench_spk.analysis.wording import RunTables, figure
+from robustbench_spk.analysis.wording import RunTables, change
 from robustbench_spk.results import tables
 
 _MOST_TREATMENTS = 8
@@ -37,29 +37,29 @@ def _effects(run: Deployments, system: str) -> Iterator[str]:
         yield f"{openings[side]} {'. It '.join(verdicts)}."
         if LOCKOUT in means:
             yield (
-                f"At each one's fixed threshold, the mean lock-out is {_change(means[LOCKOUT])}, "
-                f"and the mean false accepts are {_change(means[INTRUSION], 2)}."
+                f"At each one's fixed threshold, the mean lock-out is {_against(means[LOCKOUT])}, "
+                f"and the mean false accepts are {_against(means[INTRUSION], 2)}."
             )
 
 
 def _verdict(row: Any) -> str:
     verb = _VERBS.get(row["verdict"], "makes no significant difference to")
-    return f"{verb} {_JUDGED[row['metric']]}, with {_change(row)}"
+    return f"{verb} {_JUDGED[row['metric']]}, with {_against(row)}"
 
 
-def _change(row: Any, digits: int = 1) -> str:
+def _against(row: Any, digits: int = 1) -> str:
     values = f"{row['value']:.{digits}f} against {row['baseline_value']:.{digits}f} %"
-    return f"{values}, a change of {figure(row, 'difference', 'points', digits)}"
+    return f"{values}, a change of {change(row, digits=digits)}"
 
 
 def _cost(run: RunTables, system: str) -> str:
     """What a treatment does to clean audio."""
     if not run.systems.told_condition[system]:
         clean = run.rows(tables.TREATMENTS, system=system, condition="clean", metric=EER).iloc[0]
-        return f"On clean audio it changes the EER by {figure(clean, 'difference', 'points', 1)}."
+        return f"On clean audio it changes the EER by {change(clean)}."
     text = "That is a best case, since it is told how each clip was degraded."
     rows = run.rows(tables.METRICS, system=system, selection="")
     if "clean_cost_pct" in rows and rows.clean_cost_pct.notna().any():
-        worst = figure(rows.loc[rows.clean_cost_pct.idxmax()], "clean_cost_pct", "points", 1)
+        worst = change(rows.loc[rows.clean_cost_pct.idxmax()], "clean_cost_pct")
         text += f" Applied to clean audio, it changes the EER by up to {worst}."
     return text

@@ -46,6 +46,11 @@ def figure(
     return f"{value:z.{digits}f} {'' if bare else unit}".strip() + bounds(low, high, digits)
 
 
+def change(row: Any, name: str = "difference", digits: int = 1) -> str:
+    """A difference of two rates with its interval, such as "-2.5 points (-4.0 to -1.1)"."""
+    return figure(row, name, "points", digits)
+
+
 def threshold_text(value: float, low: float = math.nan, high: float = math.nan) -> str:
     """A threshold, with enough digits to give its stated errors however close the scores lie.
 

@@ -75,12 +75,8 @@ def _check_options(study: Study) -> None:
 def _plan(study: Study, requirement: Requirement) -> Plan:
     """The plan of every candidate. Without development speakers, half of the test's are those."""
     specs = expand(list(study.stress), study.side, study.snr_reference).specs
-    degrades = bool(study.fit_stress) or any(
-        term.family not in ON_TRIALS
-        for spec in specs
-        if spec.lower() != "clean"
-        for term in terms(spec)
-    )
+    families = {term.family for spec in specs if spec.lower() != "clean" for term in terms(spec)}
+    degrades = bool(study.fit_stress or families.difference(ON_TRIALS))
     study = study.changed(
         **remedies.remedies(study, models_of(study), degrades),
         threshold_on=WORST,
@@ -103,11 +99,8 @@ def _judge(
     """Score the test speakers, for the first time, with the chosen system and its plain model."""
     by_name = {system.name: system for system in evaluator.plan.systems}
     chosen = choose(tried, requirement)
-    plain = next(
-        own
-        for own in tried
-        if not own.stages and by_name[own.name].model is by_name[chosen.name].model
-    )
+    model = by_name[chosen.name].model
+    plain = next(own for own in tried if not own.stages and by_name[own.name].model is model)
     plan = evaluator.plan.at_thresholds({own.name: own.threshold for own in (plain, chosen)})
     assert plan.dev
     grid = run_grid(evaluator.of(plan), Keys(plan), folder)

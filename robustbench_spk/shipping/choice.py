@@ -25,9 +25,8 @@ class Candidate:
         cls, name: str, stages: int, cells: Cells, requirement: Requirement, speaker_ratio: float
     ) -> "Candidate":
         threshold = safe_threshold(cells, requirement, speaker_ratio)
-        mean = cells.mean_lockout(requirement.far)
-        bare = cells.thresholds(requirement.far)[:, 0].max()
-        return cls(name, stages, threshold, mean, *map(cells.worst_lockout, (threshold, bare)))
+        worst = map(cells.worst_lockout, (threshold, cells.thresholds[:, 0].max()))
+        return cls(name, stages, threshold, cells.mean_lockout(), *worst)
 
 
 def choose(candidates: Sequence[Candidate], requirement: Requirement) -> Candidate:

@@ -9,7 +9,6 @@ from robustbench_spk.analysis.deployments import Deployments
 from robustbench_spk.analysis.finished import Cell
 from robustbench_spk.analysis.intervals import with_interval
 from robustbench_spk.metrics.bootstrap import ratio
-from robustbench_spk.metrics.scored_trials import ScoredTrials
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Row
 from robustbench_spk.results.schema import with_bounds
@@ -55,27 +54,25 @@ def gains(
     cells: Mapping[str, Mapping[tuple[str, str], Cell]], system: str, plain: str, far: float
 ) -> Iterator[Row]:
     """The rows of the table `ship_gains`, from the test's cells by side."""
-    stressed: dict[tuple[str, str], list[ScoredTrials]] = {}
-    clean: dict[str, ScoredTrials] = {}
-    for side, own in cells.items():
-        for (name, condition), cell in own.items():
-            if not cell.run.conditions.selection[condition]:
-                scores = cell.run.folder.score_array(name, condition).ravel()
-                trials = ScoredTrials(scores, cell.run.bootstrap(condition))
-                if condition == "clean":
-                    clean[name] = trials
-                else:
-                    stressed.setdefault((side, name), []).append(trials)
+    trials = {
+        (side, name, condition): cell.trials()
+        for side, own in cells.items()
+        for (name, condition), cell in own.items()
+        if not cell.run.conditions.selection[condition]
+    }
+
+    def cells_of(name: str, sides: list[str]) -> Cells:
+        clean = trials[sides[0], name, "clean"]
+        under = [t for (s, n, c), t in trials.items() if s in sides and n == name and c != "clean"]
+        return Cells(far, [clean, *under], under or [clean])
+
     scopes = {side: [side] for side in cells} | ({"either": list(cells)} if len(cells) > 1 else {})
     for scope, sides in scopes.items():
-        lockouts = []
-        for name in (system, plain):
-            under = [trials for side in sides for trials in stressed.get((side, name), [])]
-            found = Cells([clean[name], *under], under or [clean[name]])
-            if not len(found.thresholds(far)):
-                return
-            lockouts.append(found.mean_lockout(far))
-        targets = clean[system].support.independent("targets")
+        pair = cells_of(system, sides), cells_of(plain, sides)
+        if not all(len(own.thresholds) for own in pair):
+            return
+        lockouts = [own.mean_lockout() for own in pair]
+        targets = pair[0].every[0].support.independent("targets")
         yield (
             {"system": system, "baseline": plain, "side": scope}
             | with_interval("lockout_pct", lockouts[0], targets)

@@ -68,13 +68,13 @@ def candidates(evaluator: Evaluator, requirement: Requirement) -> Iterator[Candi
     ratio = len(plan.dev.data.corpus.speakers) / len(plan.test.data.corpus.speakers)
     for system in track(plan.systems, "Trying remedies", len(plan.systems)):
         try:
-            cells = _development_cells(evaluator, trials, system)
+            cells = _development_cells(evaluator, trials, system, requirement.far)
         except UserError as error:
             if not added_stages(system):
                 raise
             plan.notes.append(f"'{system.name}' was not tried: {error.message}")
             continue
-        if not len(cells.thresholds(requirement.far)):
+        if not len(cells.thresholds):
             raise UserError(
                 f"A threshold for {requirement.far:g} % false accepts needs "
                 f"{nontargets_needed(requirement.far):,} non-target trials, and the development "
@@ -83,27 +83,26 @@ def candidates(evaluator: Evaluator, requirement: Requirement) -> Iterator[Candi
         yield Candidate.of(system.name, added_stages(system), cells, requirement, ratio)
 
 
-def _development_cells(evaluator: Evaluator, trials: ThresholdTrials, system: System) -> Cells:
+def _development_cells(
+    evaluator: Evaluator, trials: ThresholdTrials, system: System, far: float
+) -> Cells:
     plan, dev = evaluator.plan, trials.trial_set
     scores = cache(partial(evaluator.pooled_scores, system, dev))
     every, stressed = [], []
-    for own in filter(None, [plan, plan.both_sides]):
-        for condition in own.conditions if system in own.systems else []:
-            if own is not plan and not condition.test.steps:
-                continue
-            cell = trials.pooled([own.audio_of(condition)], scores)
-            if condition.selection is None:
-                every.append(cell)
-                stressed += [cell] * bool(condition.test.steps)
-                continue
-            with suppress(UserError):  # The development data may lack the labels to select by.
-                languages, clean = system.model.card.languages, scores(CLEAN)[0]
-                chosen = condition.selection.mask(dev.data.corpus, dev.trials, languages, clean)
-                selected = cell.subset(cell.aligned(chosen))
-                every += [selected] * selected.support.enough
+    for own, condition in plan.conditions_of(system):
+        cell = trials.pooled([own.audio_of(condition)], scores)
+        if condition.selection is None:
+            every.append(cell)
+            stressed += [cell] * bool(condition.test.steps)
+            continue
+        with suppress(UserError):  # The development data may lack the labels to select by.
+            languages, clean = system.model.card.languages, scores(CLEAN)[0]
+            chosen = condition.selection.mask(dev.data.corpus, dev.trials, languages, clean)
+            selected = cell.subset(cell.aligned(chosen))
+            every += [selected] * selected.support.enough
     impostors = []
     if part := plan.field_set and plan.field_set.for_thresholds:
         impostors.append(field_trials(evaluator, system, part, "field thresholds")[0])
     if np.isneginf(every[0].scores).all():
         raise UserError("It failed on every development trial.")
-    return Cells(every, stressed or every[:1], impostors)
+    return Cells(far, every, stressed or every[:1], impostors)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
@@ -26,20 +27,23 @@ class Cells:
     """One system's trials under each condition, in each deployment.
 
     `stressed` are those whose lock-out is averaged, and `impostors` any that have no targets.
+    Thresholds are set for `far` % false accepts.
     """
 
+    far: float
     every: Sequence[ScoredTrials]
     stressed: Sequence[ScoredTrials]
     impostors: Sequence[ScoredTrials] = ()
 
-    def thresholds(self, far: float) -> Floats:
+    @cached_property
+    def thresholds(self) -> Floats:
         """(cells, 1 + resamples), of the cells with enough non-target trials for the rate."""
-        found = (cell.threshold_for(far) for cell in (*self.every, *self.impostors))
+        found = (cell.threshold_for(self.far) for cell in (*self.every, *self.impostors))
         return np.array([own.values for own in found if own.supported])
 
-    def mean_lockout(self, far: float) -> Floats:
+    def mean_lockout(self) -> Floats:
         """At the threshold where the worst cell lets in `far`, set again in each resample."""
-        threshold = np.fmax.reduce(self.thresholds(far))
+        threshold = np.fmax.reduce(self.thresholds)
         return np.mean([cell.errors_at(threshold).miss_pct for cell in self.stressed], axis=0)
 
     def worst_lockout(self, threshold: float) -> float:
@@ -53,8 +57,7 @@ def safe_threshold(cells: Cells, requirement: Requirement, speaker_ratio: float)
     accepts hold. The test can only show that with a further margin for its own uncertainty. That is
     added as far as the lock-out has room: until both errors lie equally far from their limits.
     """
-    thresholds = cells.thresholds(requirement.far)
-    thresholds = np.where(np.isnan(thresholds), thresholds[:, :1], thresholds)
+    thresholds = np.where(np.isnan(cells.thresholds), cells.thresholds[:, :1], cells.thresholds)
     holds = max(np.quantile(thresholds, 0.95, axis=1).max(), thresholds[:, 0].max())
     spread = thresholds.std(axis=1)
     in_test = spread * np.sqrt(speaker_ratio)

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from robustbench_spk.analysis.deployments import IN_WORDS, Deployments
-from robustbench_spk.analysis.wording import figure, listed
+from robustbench_spk.analysis.wording import change, figure, listed
 from robustbench_spk.metrics.support import LEAST_SPEAKERS, chance_warning
 from robustbench_spk.results import tables
 from robustbench_spk.shipping.judgement import overall
@@ -112,27 +112,22 @@ def _choice(run: Deployments, decision: Decision) -> Iterator[str]:
         yield f"The choice among {tried} systems and the {threshold} come from {whose}."
     else:
         yield f"The {threshold} comes from {whose}."
-    gains = run.records(tables.SHIP_GAINS)
     if decision["system"] == decision["plain"]:
         if run.rows(tables.REMEDIES).stages.any():
             yield "No remedy clearly lowered the lock-out on them, so it is the plain model."
         return
-    plain = run.rows(tables.SHIP, system=decision["plain"]).verdict
-    state = overall(plain)
+    state = overall(run.rows(tables.SHIP, system=decision["plain"]).verdict)
     state = "may or may not ship" if state == CANNOT_TELL else state
     yield f"The plain {run.system(decision['plain'])} {state}, at a threshold set in the same way."
-    for row in gains[-1:]:
-        apart = [
-            f"{figure(own, 'difference', 'points', 1)} {IN_WORDS[own['side']]}"
-            for own in gains[:-1]
-        ]
-        yield (
+    if gains := run.records(tables.SHIP_GAINS):
+        *by_side, row = gains
+        text = (
             f"At equal false accepts, the remedy's mean lock-out is {row['lockout_pct']:.1f} % "
-            f"against {row['baseline_lockout_pct']:.1f} %, a change of "
-            f"{figure(row, 'difference', 'points', 1)}."
-            + f" With a threshold for each deployment, the change is {listed(apart)}."
-            * bool(apart)
+            f"against {row['baseline_lockout_pct']:.1f} %, a change of {change(row)}."
         )
+        if apart := [f"{change(own)} {IN_WORDS[own['side']]}" for own in by_side]:
+            text += f" With a threshold for each deployment, the change is {listed(apart)}."
+        yield text
 
 
 def _help(run: Deployments, rows: pd.DataFrame, decision: Decision) -> Iterator[str]:

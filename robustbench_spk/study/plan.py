@@ -142,6 +142,12 @@ class Plan:
         degraded = any(condition.enrol.steps for condition in self.conditions)
         return "both" if degraded else self.stress.expanded.side or "test"
 
+    def conditions_of(self, system: System) -> Iterator[tuple["Plan", Condition]]:
+        """A system's conditions, each with its deployment's plan. Clean audio comes once."""
+        yield from ((self, condition) for condition in self.conditions)
+        if (both := self.both_sides) and system in both.systems:
+            yield from ((both, condition) for condition in both.conditions if condition.test.steps)
+
     @cached_property
     def thresholds(self) -> ThresholdRule:
         names = [system.name for system in self.systems]

@@ -91,12 +91,11 @@ def _failures(evaluator: Evaluator, system: System, recordings: DegradedClips) -
 
 def _simulated(plan: Plan, system: System, folder: Path) -> Iterator[tuple[str, Condition, Floats]]:
     """The non-target scores under each audio, in each deployment."""
-    for own, place in ((plan, folder), (plan.both_sides, folder / BOTH_SIDES)):
-        for position, condition in enumerate(own.all_conditions if own else []):
-            again = own is not plan and not condition.test.steps
-            if own and system in own.systems and condition in own.audio_conditions and not again:
-                scores = np.load(score_file(place, own.systems.index(system), position))
-                yield own.side, condition, scores[..., ~plan.test.trials.target].ravel()
+    for own, condition in plan.conditions_of(system):
+        if condition in own.audio_conditions:
+            place = folder if own is plan else folder / BOTH_SIDES
+            file = score_file(place, own.systems.index(system), own.all_conditions.index(condition))
+            yield own.side, condition, np.load(file)[..., ~plan.test.trials.target].ravel()
 
 
 def _score_distance(field: Floats, simulated: Floats) -> float:

@@ -30,7 +30,7 @@ def scores(rng, n_speakers, noises):
 def cells(rng, noises):
     found, enrol, test = scores(rng, SPEAKERS, noises)
     every = [ScoredTrials(own, Bootstrap.of(enrol, test, SPEAKERS)) for own in found]
-    return Cells(every, every)
+    return Cells(FAR, every, every)
 
 
 def true_miss(noise, far):
