@@ -42,11 +42,8 @@ class Ranking:
     @classmethod
     def of(cls, scores: Floats, folds: Sequence[Trials], corpus: Corpus) -> "Ranking":
         """From the scores of every test clip against every enrolment, fold after fold."""
-        ends = np.cumsum([len(fold.target) for fold in folds])[:-1]
-        parts = zip(np.split(scores, ends), folds, strict=True)
-        return cls.joined(
-            [cls._of_fold(*part, number, corpus) for number, part in enumerate(parts)]
-        )
+        parts = np.split(scores, np.cumsum([len(fold.target) for fold in folds])[:-1])
+        return cls.joined([cls._of_fold(parts[n], fold, n, corpus) for n, fold in enumerate(folds)])
 
     @classmethod
     def _of_fold(cls, scores: Floats, fold: Trials, number: int, corpus: Corpus) -> "Ranking":
@@ -111,9 +108,8 @@ def closed_set(ranking: Ranking, population: Population) -> Row:
     row: Row = {"n_speakers": len(np.unique(ranking.speaker)), "n_tests": n_tests}
     row["n_failed"] = int((ranking.named == NOBODY).sum())
     for k in (1, 3, 5):
-        row |= with_interval(
-            f"top{k}_pct", population.share_pct(ranking, ranking.rank <= k), n_tests
-        )
+        share = population.share_pct(ranking, ranking.rank <= k)
+        row |= with_interval(f"top{k}_pct", share, n_tests)
     row |= with_interval("macro_f1", population.macro_f1(ranking))
     folds = (ranking.only(ranking.fold == fold) for fold in np.unique(ranking.fold))
     return row | {"fold_f1": [float(population.macro_f1(fold)[0]) for fold in folds]}
@@ -163,9 +159,8 @@ def decisions(rules: Mapping[str, Ranking], population: Population) -> list[Row]
 
     A clip is inconclusive at or under the threshold, or where the rules name different speakers.
     """
-    agree = np.logical_and.reduce(
-        [r.named == next(iter(rules.values())).named for r in rules.values()]
-    )
+    named = np.array([ranking.named for ranking in rules.values()])
+    agree = (named == named[0]).all(axis=0)
     rows = []
     for rule, ranking in rules.items():
         outcomes = {f"top-{k}": (ranking.rank <= k, np.zeros_like(agree)) for k in (5, 3, 1)}
@@ -173,11 +168,8 @@ def decisions(rules: Mapping[str, Ranking], population: Population) -> list[Row]
             decided = agree & (ranking.best > least)
             outcomes[f"top-1 above {least:.0%}"] = (decided & (ranking.rank == 1), ~decided)
         for name, (correct, inconclusive) in outcomes.items():
-            shares = {
-                "correct": correct,
-                "wrong": ~correct & ~inconclusive,
-                "inconclusive": inconclusive,
-            }
+            wrong = ~correct & ~inconclusive
+            shares = {"correct": correct, "wrong": wrong, "inconclusive": inconclusive}
             row: Row = {"rule": rule, "ranking": name}
             for outcome, flags in shares.items():
                 row |= with_interval(f"{outcome}_pct", population.share_pct(ranking, flags))

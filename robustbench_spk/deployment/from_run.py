@@ -2,7 +2,7 @@
 
 import math
 
-from robustbench_spk.core.errors import UserError, some, suggest
+from robustbench_spk.core.errors import UserError, among, some
 from robustbench_spk.core.specs import Spec
 from robustbench_spk.core.text import read_yaml
 from robustbench_spk.deployment.description import Description, Named, Threshold
@@ -51,9 +51,7 @@ def _chosen(run: RunFolder, name: str | None, names: list[str]) -> str:
             f"The run has {len(names)} systems. Name one with `--system NAME`, or as the second "
             f"argument of `load_system`: {some(names, most=len(names))}."
         )
-    if name and name not in names:
-        raise UserError(f"The run has no system '{name}'.{suggest(name, names)}")
-    return name or names[0]
+    return among(name or names[0], names, "system")
 
 
 def _saved_specs(run: RunFolder, option: str) -> list[str]:
@@ -64,9 +62,8 @@ def _saved_specs(run: RunFolder, option: str) -> list[str]:
 def _model(run: RunFolder, name: str) -> Named:
     study, records = run.info["study"], run.info["models"]
     # A model that was named twice has one record.
-    specs = dict(
-        zip(study["model_names"] or study["model"], _saved_specs(run, "model"), strict=True)
-    )
+    given = study["model_names"] or study["model"]
+    specs = dict(zip(given, _saved_specs(run, "model"), strict=True))
     spec, record = list(specs.values())[list(records).index(name)], records[name]
     if Spec.of(spec, MODELS).kind in _IMPORTED:
         raise UserError(

@@ -22,11 +22,11 @@ from robustbench_spk.results.folder import MANIFEST, RunFolder
 
 def open_system(
     path: Path,
-    name: str | None = None,
-    model: Source | os.PathLike[str] | None = None,
-    enhance: Source | None = None,
-    channel: int | str | None = None,
-    device: str = "auto",
+    name: str | None,
+    model: Source | os.PathLike[str] | None,
+    enhance: Source | None,
+    channel: int | str | None,
+    device: str,
 ) -> DeployedSystem:
     """`model` and `enhance` name the system's own again, where they are code or have moved."""
     folder = existing(path, "run or saved system")

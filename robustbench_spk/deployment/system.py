@@ -68,9 +68,8 @@ class DeployedSystem:
         self.threshold_note = description.threshold.sentence
         self.notes: list[str] = []
         self._description, self._model, self._fitted = description, model, fitted
-        self._extract = Guarded(
-            model.frontend, Runtime(resolve_device(device), description.precision)
-        )
+        runtime = Runtime(resolve_device(device), description.precision)
+        self._extract = Guarded(model.frontend, runtime)
         self._enhance = None
         if enhancer and description.enhancer:
             self._enhance = LoadedEnhancer(enhancer, description.enhancer.name)

@@ -145,10 +145,6 @@ def _conditions(info: Info, stored: Stored) -> pd.DataFrame:
     )
 
 
-def _sweeps(info: Info, stored: Stored) -> pd.DataFrame:
-    return main_sweeps(stored("metrics"))
-
-
 def _cells(info: Info, stored: Stored) -> pd.DataFrame:
     keys = {entry["system"]: entry["key"] for entry in info["systems"]}
     audio = {entry["condition"]: entry["key"] for entry in info["conditions"]}
@@ -174,7 +170,7 @@ _MIGRATIONS: dict[str, Callable[[Info, Stored], pd.DataFrame]] = {
     "trials": _trials,
     "systems": _systems,
     "conditions": _conditions,
-    "sweeps": _sweeps,
+    "sweeps": lambda info, stored: main_sweeps(stored("metrics")),
     "cells": _cells,
     "resamples": _resamples,
 }

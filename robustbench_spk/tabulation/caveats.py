@@ -3,9 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-import pandas as pd
-
-from robustbench_spk.analysis.wording import listed
+from robustbench_spk.analysis.wording import RunTables, listed
 from robustbench_spk.conditions.protocols import speakers_with_sessions
 from robustbench_spk.evaluation.draws import Draws
 from robustbench_spk.metrics.bootstrap import Bootstrap
@@ -18,12 +16,13 @@ _ROUGH_UNDER_SPEAKERS = 15
 
 
 def caveats(plan: Plan, draws: Draws, frames: Frames) -> list[str]:
-    found = [*_data(plan, frames), *_stress(plan, draws), *_models(plan, frames)]
+    run = RunTables(frames)
+    found = [*_data(plan, run), *_stress(plan, draws), *_models(plan, run)]
     found += [*_enhancers(plan), *_field(plan), *plan.notes]
     return list(dict.fromkeys(found))
 
 
-def _data(plan: Plan, frames: Frames) -> Iterator[str]:
+def _data(plan: Plan, run: RunTables) -> Iterator[str]:
     data, trials = plan.test.data, plan.test.trials
     if data.corpus.synthetic:
         yield "The speech is synthetic. These figures say nothing about real voices."
@@ -38,40 +37,29 @@ def _data(plan: Plan, frames: Frames) -> Iterator[str]:
         if own:
             names = own.data.corpus.speakers
             listing = Bootstrap.of(*own.trials.speakers(own.data.corpus), len(names))
-            yield from (
-                f"In the {whose} data, {text}" for text in dominance_warnings(listing, names)
-            )
-    speakers = frames[tables.METRICS].n_speakers.iloc[0]
+            for text in dominance_warnings(listing, names):
+                yield f"In the {whose} data, {text}"
+    speakers = run.rows(tables.METRICS).n_speakers.iloc[0]
     if LEAST_SPEAKERS <= speakers < _ROUGH_UNDER_SPEAKERS:
         yield f"With only {speakers} speakers, the intervals are rough."
     if data.left_out:
         yield f"{len(data.left_out)} unusable test clips were left out; see left_out.csv."
     own_thresholds = plan.thresholds.given.keys() == {system.name for system in plan.systems}
+    points = run.rows(tables.OPERATING_POINTS).dropna(subset="threshold")
     if plan.dev is None and plan.thresholds.pools and not own_thresholds:
         yield (
             "The thresholds were set on the test speakers themselves. For one to deploy, "
             "give development speakers."
         )
-    elif (
-        plan.dev
-        and frames[tables.OPERATING_POINTS]
-        .query("threshold == threshold")
-        .threshold_low.isna()
-        .any()
-    ):
+    elif plan.dev and points.threshold_low.isna().any():
         yield (
             f"Under {LEAST_SPEAKERS} development speakers set the thresholds, "
             "so errors at them have no interval."
         )
-    if (
-        plan.identification
-        and plan.study.split_by == "file"
-        and speakers_with_sessions(data.corpus)
-    ):
+    split_by_file = plan.identification and plan.study.split_by == "file"
+    if split_by_file and speakers_with_sessions(data.corpus):
         yield "Identification is split by file, not by session, which flatters every system."
-    rated = frames.get(tables.GROUPS, pd.DataFrame(columns=["column", "eer_pct"])).dropna(
-        subset="eer_pct"
-    )
+    rated = run.rows(tables.GROUPS).dropna(subset="eer_pct")
     for column in plan.asked_groups:
         if column not in set(rated.column):
             yield (
@@ -86,24 +74,21 @@ def _stress(plan: Plan, draws: Draws) -> Iterator[str]:
         for step in condition.test.steps:
             by_note[step.stress.note].append(step.kind_label)
         for title, count in draws.too_few_sources(condition).items():
-            few = (
-                f"{count} recordings or rooms are too few to resample, "
-                "so the result holds for these only"
-            )
-            by_note[few].append(labels.get(title, title))
+            few = f"{count} recordings or rooms are too few to resample"
+            by_note[f"{few}, so the result holds for these only"].append(labels.get(title, title))
     for note, kinds in by_note.items():
         if note:
-            yield f"For {listed(list(dict.fromkeys(kinds)), most=len(kinds))}: {note}."
+            yield f"For {listed(list(dict.fromkeys(kinds)), None)}: {note}."
 
 
-def _models(plan: Plan, frames: Frames) -> Iterator[str]:
+def _models(plan: Plan, run: RunTables) -> Iterator[str]:
     steps = [step for condition in plan.audio_conditions for step in condition.test.steps]
     families = list(dict.fromkeys(step.family for step in steps))
     recordings = {digest for step in steps for digest in step.stress.sources}
     familiar = defaultdict(list)
     for model in plan.models:
         if known := [family for family in families if family in model.card.trained_with]:
-            familiar[listed(known, most=len(known))].append(model.label)
+            familiar[listed(known, None)].append(model.label)
         if heard := sum(model.trained_on.heard_as_noise(recordings)):
             yield (
                 f"{model.label} heard {heard} "
@@ -117,10 +102,9 @@ def _models(plan: Plan, frames: Frames) -> Iterator[str]:
     for kinds, labels in familiar.items():
         verb = "was" if len(labels) == 1 else "were"
         yield f"{listed(labels)} {verb} trained on kinds of stress that are tested here: {kinds}."
-    if tables.FAILURES in frames:
-        elsewhere = frames[tables.FAILURES].query("data != 'test'")
-        for (name, data), ids in elsewhere.groupby(["model", "data"]).id:
-            yield f"{name} failed on {ids.nunique()} {data} clips; see failures.csv."
+    elsewhere = run.rows(tables.FAILURES).query("data != 'test'")
+    for (name, data), ids in elsewhere.groupby(["model", "data"]).id:
+        yield f"{name} failed on {ids.nunique()} {data} clips; see failures.csv."
 
 
 def _field(plan: Plan) -> Iterator[str]:

@@ -1,12 +1,14 @@
 """Score one system's identification protocols and scenarios, and fill the tables with that."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from robustbench_spk.analysis import identification
 from robustbench_spk.analysis.identification import Population, Ranking
 from robustbench_spk.analysis.intervals import with_interval
+from robustbench_spk.analysis.resampling import SourceWeights
 from robustbench_spk.conditions.conditions import Condition
 from robustbench_spk.conditions.protocols import Protocol
 from robustbench_spk.conditions.scenarios import Scenario
@@ -29,67 +31,53 @@ def add_identification(
     if not plan.identification:
         return
     corpus, closed_set = plan.test.data.corpus, plan.identification["closed-set"]
+    # Every protocol tests some of the closed set's clips, which draw alike in all of them.
+    tested = TrialSet(plan.test.data, closed_set)
+    drawn = {audio: draws.source_weights(tested, audio) for audio in plan.audio_conditions}
+    ranked: dict[Condition, dict[Protocol, Rankings]] = {audio: {} for audio in drawn}
     # A protocol's enrolments serve all conditions, so the protocols are the outer loop.
-    ranked: dict[tuple[Protocol, Condition], list[Rankings]] = {}
     for protocol in plan.identification_protocols:
-        for condition in plan.audio_conditions:
-            ranked[protocol, condition] = _rankings(evaluator, system, protocol, condition)
+        for condition, sources in drawn.items():
+            ranked[condition][protocol] = _rankings(evaluator, system, protocol, condition, sources)
         evaluator.forget_enrolments()
-    for condition in plan.audio_conditions:
-        # Every protocol tests some of the closed set's clips, which draw alike in all of them.
-        sources = draws.source_weights(TrialSet(plan.test.data, closed_set), condition)
+    for condition, sources in drawn.items():
+        add = partial(found.add, system=system.name, condition=condition.name)
         population = Population(len(corpus.speakers), sources.weights if sources else None)
-        pooled: dict[Protocol, Rankings] = {}
-        for protocol in plan.identification_protocols:
-            by_repeat = ranked[protocol, condition]
-            for repeat, rankings in enumerate(by_repeat if sources else []):
-                for name, ranking in rankings.items():
-                    ids = [corpus.clips[clip].id for clip in ranking.clip]
-                    rankings[name] = replace(ranking, source=sources.rows(repeat, ids))  # type: ignore[union-attr]
-            names = max(by_repeat, key=len)
-            pooled[protocol] = {
-                n: Ranking.joined([r.get(n, r["score"]) for r in by_repeat]) for n in names
-            }
-        cell, closed = {"system": system.name, "condition": condition.name}, pooled[closed_set]
-        row = identification.closed_set(closed["score"], population)
+        by_score = {protocol: own["score"] for protocol, own in ranked[condition].items()}
+        row = identification.closed_set(by_score[closed_set], population)
         if open_set := plan.identification.get("open-set"):
-            row |= identification.open_set(pooled[open_set]["score"], population)
-        found.add(tables.IDENTIFICATION, [row], **cell)
-        found.add(
-            tables.CONFUSION, identification.confusion(closed["score"], corpus.speakers), **cell
-        )
-        if rules := {name: ranking for name, ranking in closed.items() if name != "score"}:
-            found.add(tables.DECISIONS, identification.decisions(rules, population), **cell)
-        for scenario in plan.scenarios:
-            changed, reference = (
-                pooled[p]["score"] for p in (scenario.protocol, scenario.reference)
-            )
-            found.add(
-                tables.SCENARIOS, [_scenario(scenario, changed, reference, population)], **cell
-            )
+            row |= identification.open_set(by_score[open_set], population)
+        add(tables.IDENTIFICATION, [row])
+        add(tables.CONFUSION, identification.confusion(by_score[closed_set], corpus.speakers))
+        if rules := {n: own for n, own in ranked[condition][closed_set].items() if n != "score"}:
+            add(tables.DECISIONS, identification.decisions(rules, population))
+        add(tables.SCENARIOS, [_scenario(own, by_score, population) for own in plan.scenarios])
 
 
 def _rankings(
-    evaluator: Evaluator, system: System, protocol: Protocol, condition: Condition
-) -> list[Rankings]:
-    """One entry for each draw of the condition."""
-    data = evaluator.plan.test.data
-    by_repeat = (
-        evaluator.scores(system, TrialSet(data, protocol), condition, repeat)
-        for repeat in range(evaluator.plan.repeats(condition))
-    )
-    return [
-        {name: Ranking.of(values, protocol.folds, data.corpus) for name, values in scores.items()}
-        for scores in by_repeat
-    ]
+    evaluator: Evaluator,
+    system: System,
+    protocol: Protocol,
+    condition: Condition,
+    sources: SourceWeights | None,
+) -> Rankings:
+    """Over all draws of the condition. A draw that lacks a rule's scores has its main ones."""
+    data, draws = evaluator.plan.test.data, []
+    for repeat in range(evaluator.plan.repeats(condition)):
+        scores = evaluator.scores(system, TrialSet(data, protocol), condition, repeat)
+        own = {name: Ranking.of(each, protocol.folds, data.corpus) for name, each in scores.items()}
+        if sources:
+            rows = sources.rows(repeat, [data.corpus.clips[clip].id for clip in own["score"].clip])
+            own = {name: replace(ranking, source=rows) for name, ranking in own.items()}
+        draws.append(own)
+    names = max(draws, key=len)
+    return {name: Ranking.joined([own.get(name, own["score"]) for own in draws]) for name in names}
 
 
-def _scenario(
-    scenario: Scenario, changed: Ranking, reference: Ranking, population: Population
-) -> Row:
+def _scenario(scenario: Scenario, ranked: dict[Protocol, Ranking], population: Population) -> Row:
     """Both are judged on the same clips, so that only the enrolment differs."""
-    changed = changed.focused(scenario.focus)
-    reference = reference.focused(set(changed.clip.tolist()))
+    changed = ranked[scenario.protocol].focused(scenario.focus)
+    reference = ranked[scenario.reference].focused(set(changed.clip.tolist()))
     speakers = len(np.unique(changed.speaker))
     after, before = (
         population.share_pct(ranking, ranking.rank == 1) for ranking in (changed, reference)

@@ -6,6 +6,8 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import Any
 
+import pandas as pd
+
 from robustbench_spk.conditions.conditions import CLEAN, Condition
 from robustbench_spk.conditions.sweeps import sweeps_of
 from robustbench_spk.core.provenance import installed
@@ -34,15 +36,14 @@ def add_descriptions(evaluator: Evaluator, draws: Draws, found: TableBuilder) ->
         row = {"label": system.label, "baseline": baseline, "told_condition": system.told_condition}
         found.add(tables.SYSTEMS, [system.columns() | row])
     for condition in plan.all_conditions:
+        is_stress = bool(condition.test.steps) and not (condition.selection or condition.attack)
         row = {
             "label": condition.label,
             "family": condition.family,
             "selection": condition.selection.name if condition.selection else "",
             "audio": plan.audio_of(condition).name,
             "repeats": plan.repeats(condition),
-            "in_score": plan.ranks
-            and bool(condition.test.steps)
-            and not (condition.selection or condition.attack),
+            "in_score": plan.ranks and is_stress,
             "note": condition.note,
         }
         found.add(tables.CONDITIONS, [row], condition=condition.name)
@@ -70,20 +71,14 @@ def _add_problems(evaluator: Evaluator, found: TableBuilder) -> None:
         found.add(tables.LEFT_OUT, rows, data=role)
     names = {condition.test.name: condition.name for condition in plan.audio_conditions}
     for model in plan.models:
-        failed = {
-            (
-                roles[audio.data],
-                names.get(audio.chain.name, audio.chain.name),
-                audio.data.corpus.clips[clip].id,
-                audio.degradation.enhancer.name if audio.degradation.enhancer else NONE,
-                why,
-            )
-            for audio in plan.audio_by_model(model)
-            for clip, why in evaluator.features.failures(model, audio).items()
-        }
-        columns = ("data", "condition", "id", "enhancer", "reason")
-        rows = [dict(zip(columns, row, strict=True)) for row in sorted(failed)]
-        found.add(tables.FAILURES, rows, model=model.name)
+        failed = set()
+        for audio in plan.audio_by_model(model):
+            heard = roles[audio.data], names.get(audio.chain.name, audio.chain.name)
+            enhancer = audio.degradation.enhancer.name if audio.degradation.enhancer else NONE
+            for clip, why in evaluator.features.failures(model, audio).items():
+                failed.add((*heard, audio.data.corpus.clips[clip].id, enhancer, why))
+        columns = ["data", "condition", "id", "enhancer", "reason"]
+        found.add(tables.FAILURES, pd.DataFrame(sorted(failed), columns=columns), model=model.name)
 
 
 def manifest(
@@ -175,8 +170,7 @@ def _described_stress(plan: Plan) -> list[dict[str, Any]]:
 
 
 def _described_enhancers(evaluator: Evaluator) -> dict[str, dict[str, Any]]:
-    """Each enhancer's key, delay and speed. The speed is one worker's,
-    on the clean test clips when they were enhanced."""
+    """Each enhancer's key, delay and speed. The speed is one worker's, on the clean test clips."""
     plan, described = evaluator.plan, {}
     for name, loaded in plan.enhancers.items():
         clean = plan.test_clips(CLEAN).through(loaded)

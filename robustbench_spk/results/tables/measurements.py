@@ -1,6 +1,7 @@
 """The tables of one system under one condition."""
 
 from robustbench_spk.metrics.base import declared_metrics
+from robustbench_spk.results.schema import Table
 from robustbench_spk.results.tables.declaration import (
     CELL_COLUMNS,
     CELL_KEY,
@@ -19,6 +20,12 @@ _RATES = {
     "false_accept_at_eer_pct": "Impostors let in at the threshold of the clean EER",
 }
 Z_COLUMNS = common("eer_z", "miss_z", "false_accept_z")
+
+
+def _breakdown(name: str, about: str, columns: dict[str, str], *key: str) -> Table:
+    """A table of the error rates in parts of a cell's trials. `key` adds to that of the cell."""
+    every = columns | SUPPORT_COLUMNS | Z_COLUMNS
+    return declare(name, about, every, _RATES, key=(*CELL_KEY, *key))
 
 
 METRICS = declare(
@@ -74,31 +81,24 @@ REPEATS = declare(
     _RATES,
     key=CELL_KEY,
 )
-SOURCES = declare(
+SOURCES = _breakdown(
     "sources",
     "The error rates under each part of a folder of noises or rooms",
     CELL_COLUMNS
     | {
         "step": "The step of the condition that draws from the folder",
         "source": "The subfolder, or else the recording, that the row's trials drew",
-    }
-    | SUPPORT_COLUMNS
-    | Z_COLUMNS,
-    _RATES,
-    key=CELL_KEY,
+    },
 )
-GROUPS = declare(
+GROUPS = _breakdown(
     "groups",
     "The error rates by gender, language and each `--group`",
     CELL_COLUMNS
     | common("column")
-    | {"group": "The value that both sides of the row's trials have in `column`"}
-    | SUPPORT_COLUMNS
-    | Z_COLUMNS,
-    _RATES,
-    key=(*CELL_KEY, "column"),
+    | {"group": "The value that both sides of the row's trials have in `column`"},
+    "column",
 )
-MISMATCH = declare(
+MISMATCH = _breakdown(
     "mismatch",
     "For each `--group`, the error rates of each pair of an enrolment's and a test clip's value",
     common("column")
@@ -106,21 +106,14 @@ MISMATCH = declare(
         "enrol_value": "The enrolment's value in `column`",
         "test_value": "The test clip's value in `column`",
     }
-    | CELL_COLUMNS
-    | SUPPORT_COLUMNS
-    | Z_COLUMNS,
-    _RATES,
-    key=(*CELL_KEY, "column"),
+    | CELL_COLUMNS,
+    "column",
 )
-LANGUAGES = declare(
+LANGUAGES = _breakdown(
     "languages",
     "The error rates of each pair of an enrolment's and a test clip's language",
     CELL_COLUMNS
-    | {"enrol_language": "The enrolment's language", "test_language": "The test clip's language"}
-    | SUPPORT_COLUMNS
-    | Z_COLUMNS,
-    _RATES,
-    key=CELL_KEY,
+    | {"enrol_language": "The enrolment's language", "test_language": "The test clip's language"},
 )
 SPEAKERS = declare(
     "speakers",
