@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from robustbench_spk.cli.printing import print_paragraph, print_table
+from robustbench_spk.cli.printing import paragraph, table_text
 from robustbench_spk.core.progress import notice
 
 if TYPE_CHECKING:
@@ -68,12 +68,9 @@ def compare(
         first, *rest = map(markdown_text, conclusion)
         print("\n\n".join([f"**{first}**", *rest, *map(markdown_table, tables)]))
     else:
-        for sentence in conclusion:
-            print_paragraph(sentence)
+        print(*map(paragraph, conclusion), sep="\n")
         for table in tables:
-            print()
-            print_paragraph(table.caption)
-            print_table(*table[1:])
+            print("", paragraph(table.caption), table_text(*table[1:]), sep="\n")
     raise Exit(_EXIT_CODES[found.verdict] if is_gate else 0)
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from robustbench_spk.cli.options import takes
-from robustbench_spk.cli.printing import print_paragraph, print_table
+from robustbench_spk.cli.printing import paragraph, table_text
 from robustbench_spk.commands.catalogue import card, catalogue
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.study.study import Study
@@ -18,12 +18,12 @@ def list_names(
     if model:
         for name, value in card(model).model_dump().items():
             text = " ".join(value) or "not stated" if isinstance(value, tuple) else str(value)
-            print_paragraph(text, f"{name.replace('_', ' '):<15}")
+            print(paragraph(text, f"{name.replace('_', ' '):<15}"))
         return
     for topic, entries in catalogue().items():
         print(topic)
         for name, summary in entries.items():
-            print_paragraph(summary, f"  {name:<25} ")
+            print(paragraph(summary, f"  {name:<25} "))
         print()
 
 
@@ -34,7 +34,7 @@ def check(**settings: Any) -> None:
 
     findings = command.check(settings)
     rows = ([finding.subject, finding.status, finding.detail] for finding in findings)
-    print_table(["check", "result", "detail"], rows, text_columns=3)
+    print(table_text(["check", "result", "detail"], rows, text_columns=3))
     if any(finding.status == "failed" for finding in findings):
         raise Exit(1)
 

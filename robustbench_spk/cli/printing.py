@@ -1,4 +1,4 @@
-"""Results on stdout. Users' text is never read as markup."""
+"""Results as text for stdout. Users' text is never read as markup."""
 
 import sys
 import textwrap
@@ -16,9 +16,7 @@ def width() -> int:
     return min(get_terminal_size().columns, 140) if sys.stdout.isatty() else 120
 
 
-def table_lines(
-    header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1
-) -> list[str]:
+def table_text(header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1) -> str:
     """The first columns hold text, and the others numbers. Only a terminal's table is wrapped."""
     table = Table(box=_RULED, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
     for place, title in enumerate(header):
@@ -30,19 +28,9 @@ def table_lines(
     console = Console(markup=False, emoji=False)
     room = console.options.update_width(width() if sys.stdout.isatty() else 100_000)
     lines = console.render_lines(table, room, pad=False)
-    return ["".join(part.text for part in line).rstrip() for line in lines]
+    return "\n".join("".join(part.text for part in line).rstrip() for line in lines)
 
 
-def paragraph_lines(text: str, bullet: str = "") -> list[str]:
+def paragraph(text: str, bullet: str = "") -> str:
     indents = {"initial_indent": bullet, "subsequent_indent": " " * len(bullet)}
-    return textwrap.wrap(text, width(), break_on_hyphens=False, break_long_words=False, **indents)  # type: ignore[arg-type]
-
-
-def print_table(
-    header: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1
-) -> None:
-    print("\n".join(table_lines(header, rows, text_columns)))
-
-
-def print_paragraph(text: str, bullet: str = "") -> None:
-    print("\n".join(paragraph_lines(text, bullet)))
+    return textwrap.fill(text, width(), break_on_hyphens=False, break_long_words=False, **indents)  # type: ignore[arg-type]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from robustbench_spk.cli.options import takes
-from robustbench_spk.cli.printing import print_paragraph
+from robustbench_spk.cli.printing import paragraph
 from robustbench_spk.cli.summary import print_decision, print_findings, print_summary
 from robustbench_spk.core.progress import LONG_SECONDS
 from robustbench_spk.study.search_options import DEFAULT_KINDS, SHARED_WITH_SEARCH, SearchOptions
@@ -55,8 +55,8 @@ def run(
         print_summary(command.run(study, settings, moved or (), needs_out=True))
         return
     plan = estimate(make_study(study, settings, moved or ()))
-    print_paragraph(", ".join(plan.systems), f"{len(plan.systems)} systems: ")
-    print_paragraph(", ".join(plan.conditions), f"{len(plan.conditions)} conditions: ")
+    print(paragraph(", ".join(plan.systems), f"{len(plan.systems)} systems: "))
+    print(paragraph(", ".join(plan.conditions), f"{len(plan.conditions)} conditions: "))
     print(f"{plan.clips:,} test clips and {plan.trials:,} trials")
     print(f"Cached: {plan.cached:,} of {plan.wanted:,} embeddings")
     print(f"Time: about {plan.seconds / 60:.1f} min for the rest, then fitting and scoring")
@@ -65,7 +65,7 @@ def run(
         f"and {plan.run_bytes / 1e6:.0f} MB of results"
     )
     if plan.advice and plan.seconds > LONG_SECONDS:
-        print_paragraph(plan.advice)
+        print(paragraph(plan.advice))
 
 
 @takes(Study, SHARED_WITH_SHIP, defaults={"draws": "1"})

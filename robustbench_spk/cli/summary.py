@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from robustbench_spk.cli.printing import paragraph_lines, table_lines
+from robustbench_spk.cli.printing import paragraph, table_text
 
 if TYPE_CHECKING:
     from robustbench_spk.report.run import Run
@@ -29,7 +29,7 @@ def print_decision(run: "Run") -> None:
 
     advice = "To use the system on new audio, see `robustbench-spk verify --help`."
     answer = run.info["verdicts"]["Decision"]
-    _print_screen(run, answer, decision_table(run), advice, "ship.csv", topics=False)
+    _print_screen(run, answer, decision_table(run), advice, "ship.csv")
 
 
 def print_findings(run: "Run") -> None:
@@ -38,39 +38,32 @@ def print_findings(run: "Run") -> None:
 
 
 def _print_screen(
-    run: "Run",
-    answer: Sequence[str],
-    table: "TextTable | None",
-    advice: str,
-    file: str,
-    topics: bool = True,
+    run: "Run", answer: Sequence[str], table: "TextTable | None", advice: str, file: str
 ) -> None:
     """The answer and the table are whole. Caveats and further topics fill what room is left."""
-    lines = [line for sentence in answer for line in paragraph_lines(sentence)]
+    text = "\n".join(map(paragraph, answer))
     if table:
-        lines += ["", *paragraph_lines(table.caption), *table_lines(*table[1:])]
-    verdicts = {k: v for k, v in run.info["verdicts"].items() if topics and k != "Overall"}
-    verdicts = dict(sorted(verdicts.items(), key=lambda item: item[0] != "Treatments"))
+        text += f"\n\n{paragraph(table.caption)}\n{table_text(*table[1:])}"
+    further = {} if "ship" in run.info else run.info["verdicts"]  # A decision stands alone.
+    verdicts = {k: further[k] for k in ("Treatments", *further) if k in further and k != "Overall"}
     urgent = {topic: verdicts[topic] for topic in _URGENT if topic in verdicts}
-    ending = ["", *paragraph_lines(advice)]
-    ending += [
-        f"Summary:   {run.path / 'summary.md'}",
-        f"Table:     {run.path / file}",
-        f"Dashboard: {run.path / 'dashboard.html'}",
-    ]
+    ending = (
+        f"\n\n{paragraph(advice)}\nSummary:   {run.path / 'summary.md'}\n"
+        f"Table:     {run.path / file}\nDashboard: {run.path / 'dashboard.html'}"
+    )
     for topic, sentences in (urgent | {"Keep in mind": run.info["caveats"]} | verdicts).items():
         needed = topic in urgent or topic not in verdicts
-        room = _SCREEN - len(lines) - len(ending)
-        lines += _section(topic, sentences, room // 2 if topic in urgent else room, needed)
-    print("\n".join([*lines, *ending]))
+        room = _SCREEN - len((text + ending).splitlines())
+        text += _section(topic, sentences, room // 2 if topic in urgent else room, needed)
+    print(text + ending)
 
 
-def _section(topic: str, sentences: Sequence[str], room: int, needed: bool) -> list[str]:
+def _section(topic: str, sentences: Sequence[str], room: int, needed: bool) -> str:
     """A section is shortened to fit, and says so. One that is `needed` keeps a sentence."""
-    bullets = [paragraph_lines(sentence, "  - ") for sentence in sentences]
+    bullets = [paragraph(sentence, "  - ") for sentence in sentences]
     for count in range(len(bullets), 0, -1):
         more = f" ({len(bullets) - count} more in summary.md)" * (count < len(bullets))
-        lines = ["", topic + more, *(line for bullet in bullets[:count] for line in bullet)]
-        if len(lines) <= room or (needed and count == 1):
-            return lines
-    return []
+        text = "\n".join([f"\n\n{topic}{more}", *bullets[:count]])
+        if text.count("\n") <= room or (needed and count == 1):
+            return text
+    return ""

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from robustbench_spk.api import load_system
-from robustbench_spk.cli.printing import print_paragraph
+from robustbench_spk.cli.printing import paragraph
 from robustbench_spk.core.errors import UserError
 
 _AGAIN = "The system's own {} again, if it is code or has moved."
@@ -40,5 +40,5 @@ def verify(
     decision = loaded.verify(loaded.load_enrolment(enrol[0]) if kept else enrol, test)
     verdict, side = ("Accept", "reaches") if decision.accepted else ("Reject", "is under")
     print(f"{verdict}: the score {decision.score:.6g} of '{loaded.name}' {side} the threshold.")
-    print_paragraph(loaded.threshold_note)
+    print(paragraph(loaded.threshold_note))
     raise Exit(0 if decision.accepted else 1)

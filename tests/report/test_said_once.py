@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from robustbench_spk.analysis.wording import figure
-from robustbench_spk.cli.printing import print_table
+from robustbench_spk.cli.printing import table_text
 
 NAN = math.nan
 
@@ -66,7 +66,7 @@ def test_a_table_keeps_users_text_whole_and_plain(capsys, monkeypatch, terminal)
     monkeypatch.setenv("COLUMNS", "60")
     monkeypatch.setattr(sys.stdout, "isatty", lambda: terminal)
     name = "[bold]a[/] :smile: " + "z" * 200
-    print_table(["[red]name", "n"], [[name, "7"], ["b", "12"]])
+    print(table_text(["[red]name", "n"], [[name, "7"], ["b", "12"]]))
     heading, rule, *lines = capsys.readouterr().out.splitlines()
     assert heading.split() == ["[red]name", "n"] and set(rule) <= set("- ")
     assert lines[0].startswith("[bold]a[/] :smile:") and "".join(lines).count("z") == 200
