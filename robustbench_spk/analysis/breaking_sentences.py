@@ -6,15 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from robustbench_spk.analysis.curves import CROSSED, FROM_THE_START, NEVER
+from robustbench_spk.analysis.curves import CROSSED, FROM_THE_START, LIMITS, NEVER
 from robustbench_spk.analysis.wording import RunTables, figure
 from robustbench_spk.results import tables
-
-LIMITS = {
-    "eer_pct": (tables.BREAKING_POINTS, "EER"),
-    "lockout_pct": (tables.LOCKOUT_POINTS, "lock-out"),
-}
-"""For each rate that has a limit, the table of where it is reached, and its name in a sentence."""
 
 
 def worst_points(run: RunTables, points: pd.DataFrame) -> list[Any]:

@@ -7,9 +7,15 @@ import pandas as pd
 
 from robustbench_spk.analysis.intervals import with_interval
 from robustbench_spk.core.records import Floats
+from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Row
 
 CROSSED, NEVER, FROM_THE_START = "crossed", "never reached", "above from the start"
+LIMITS = {
+    "eer_pct": (tables.BREAKING_POINTS, "EER"),
+    "lockout_pct": (tables.LOCKOUT_POINTS, "lock-out"),
+}
+"""For each rate that has a limit, the table of where it is reached, and its name in a sentence."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +40,8 @@ class Curve:
             sign = 1 if first.harder == "up" else -1
             rows = rows.sort_values("level", ascending=sign > 0)
             severity = sign * rows.level.to_numpy()
-            found.append(
-                cls(str(name), first.unit, first.axis, sign, list(rows.condition), severity)
-            )
+            conditions = list(rows.condition)
+            found.append(cls(str(name), first.unit, first.axis, sign, conditions, severity))
         return found
 
     def crossing(self, rates: Floats, limit: float) -> Floats:
@@ -56,12 +61,13 @@ class Curve:
 
 
 def _bounds(lowest: Floats, highest: Floats) -> tuple[float, float]:
-    """The 95 % bounds over the resamples, which may be infinite."""
+    """The 95 % bounds over the resamples, or NaN where one lies beyond the tested levels."""
     known = ~np.isnan(lowest[1:])
     if not known.any():
         return np.nan, np.nan
     low = np.percentile(lowest[1:][known], 2.5, method="inverted_cdf")
-    return float(low), float(np.percentile(highest[1:][known], 97.5, method="inverted_cdf"))
+    high = np.percentile(highest[1:][known], 97.5, method="inverted_cdf")
+    return _finite(float(low)), _finite(float(high))
 
 
 def _finite(value: float) -> float:
@@ -77,8 +83,8 @@ def breaking_point(curve: Curve, rates: Floats, limit: float, n_trials: int | No
         "curve": curve.name,
         "status": {-np.inf: FROM_THE_START, np.inf: NEVER}.get(severity[0], CROSSED),
         "level": _finite(level[0]),
-        "level_low": _finite(low),
-        "level_high": _finite(high),
+        "level_low": low,
+        "level_high": high,
         "unit": curve.unit,
         "mildest": curve.sign * curve.severity[0] + 0.0,  # Adding zero turns -0.0 into 0.0.
         "hardest": curve.sign * curve.severity[-1] + 0.0,
@@ -106,7 +112,7 @@ def snr_gap(curve: Curve, first: Floats, second: Floats, eer_pct: float) -> Row 
         "curve": curve.name,
         "at_eer_pct": at,
         "gap_db": gap[0],
-        "gap_low_db": _finite(low),
-        "gap_high_db": _finite(high),
-        "significant": bool(0 < low < np.inf or -np.inf < high < 0),
+        "gap_low_db": low,
+        "gap_high_db": high,
+        "significant": low > 0 or high < 0,
     }

@@ -1,6 +1,7 @@
 """The two deployments of a run: with clean enrolments, and with enrolments degraded too."""
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Self
 
 import pandas as pd
 
@@ -18,11 +19,11 @@ _SIDES_COLUMNS = {
 
 
 class Deployments(RunTables):
-    """A run's tables, and as `both` those with degraded enrolments if it has both deployments."""
+    """A run's tables and its run.json, and as `both` those of any second deployment."""
 
-    def __init__(self, frames: Frames, both: RunTables | None = None) -> None:
+    def __init__(self, frames: Frames, info: Mapping[str, Any], both: Self | None) -> None:
         super().__init__(frames)
-        self.both = both
+        self.info, self.both = info, both
 
     def of(self, side: str) -> RunTables:
         return self.both if self.both and side == "both" else self

@@ -181,8 +181,13 @@ def judge_pair(pairs: Sequence[tuple[Cell, Cell]], checks: Sequence[Check]) -> p
         _judge(check, differences(new, old, pairs, check.rate_of), pairs)
         for check, (new, old) in zip(checks, rates, strict=True)
     ]
+    names = pd.DataFrame(
+        {"old_system": old.system, "new_system": new.system, "condition": old.condition}
+        for new, old in pairs
+    )
     speakers = [old.support.n_speakers for _, old in pairs]
-    return _with_verdict(pd.concat(parts, axis="columns").assign(n_speakers=speakers), checks)
+    table = pd.concat([names, *parts], axis="columns").assign(n_speakers=speakers)
+    return _with_verdict(table, checks).assign(not_judged="")
 
 
 def worse_deployment(by_side: dict[str, pd.DataFrame], checks: Sequence[Check]) -> pd.DataFrame:
@@ -232,8 +237,8 @@ def _judge(check: Check, found: pd.DataFrame, pairs: Sequence[tuple[Cell, Cell]]
     cases = [ruled_out, found.significant & (rise > check.tolerance)]
     verdicts = np.select(cases, [PASS, REGRESSION], INCONCLUSIVE)
     needed = [
-        _speakers_needed(check, *row) if verdict == INCONCLUSIVE else 0.0
-        for verdict, row in zip(verdicts, zip(pairs, rise, margin, strict=True), strict=True)
+        _speakers_needed(check, pair, rise[i], margin[i]) if verdicts[i] == INCONCLUSIVE else 0.0
+        for i, pair in enumerate(pairs)
     ]
     columns = {
         f"old_{check.column}": found.pop("other_value"),

@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from robustbench_spk.analysis.breaking_sentences import LIMITS, breaking_place
-from robustbench_spk.analysis.curves import CROSSED, FROM_THE_START
+from robustbench_spk.analysis.breaking_sentences import breaking_place
+from robustbench_spk.analysis.curves import CROSSED, FROM_THE_START, LIMITS
 from robustbench_spk.analysis.deployments import IN_WORDS, Deployments
 from robustbench_spk.analysis.wording import change, figure
 from robustbench_spk.results import tables

@@ -18,20 +18,22 @@ from robustbench_spk.results.schema import with_bounds
 _SET_ON = {"all": "all conditions together", "worst": "the worst condition", "field": "a part"}
 
 
-def fixed_errors(metrics: pd.DataFrame) -> tuple[str, str]:
+def fixed_errors(run: RunTables, **wanted: Any) -> tuple[str, str]:
     """The two errors at the first operating point, or else at the threshold of the clean EER."""
+    metrics = run.rows(tables.METRICS, **wanted)
     return ERROR_PAIRS[0 if "lockout_pct" in metrics and metrics.lockout_pct.notna().all() else 1]
 
 
 def at_fixed_threshold(run: Deployments, system: str) -> Iterator[str]:
     """A system's `fixed_errors`: on clean audio, and where each is worst."""
-    rows = run.rows(tables.METRICS, system=system)
-    (miss, accept), opening = fixed_errors(rows), "With its threshold set for its clean EER"
+    clean, *_ = run.records(tables.METRICS, system=system)
+    miss, accept = fixed_errors(run, system=system)
+    opening = "With its threshold set for its clean EER"
     if miss == "lockout_pct":
         opening = threshold_phrase(run.rows(tables.OPERATING_POINTS, system=system).iloc[0])
     worst, laxest = run.highest(system, miss), run.highest(system, accept)
     text = (
-        f"{opening}, {run.system(system)} turns away {figure(rows.iloc[0], miss)} of true "
+        f"{opening}, {run.system(system)} turns away {figure(clean, miss)} of true "
         "speakers on clean audio"
     )
     if worst.condition != "clean":

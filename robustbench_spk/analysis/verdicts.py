@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 
 from robustbench_spk.analysis import identification
-from robustbench_spk.analysis.breaking_sentences import LIMITS
-from robustbench_spk.analysis.curves import Curve, breaking_point, snr_gap
+from robustbench_spk.analysis.curves import LIMITS, Curve, breaking_point, snr_gap
 from robustbench_spk.analysis.finished import Cell, paired
 from robustbench_spk.analysis.intervals import with_interval
 from robustbench_spk.analysis.leaks import leaking
@@ -222,11 +221,8 @@ class Judge:
         worst = int((values[:, 0] if metric.lower_is_better else -values[:, 0]).argmax())
         clean = self.cells[system, "clean"]
         n_trials = clean.support.independent(metric.rate_of) if metric.rate_of else None
-        figures = {
-            "clean": self._own(system, name, ["clean"])[0],
-            "mean": self._mean(values),
-            "worst": values[worst],
-        }
+        unstressed = self._own(system, name, ["clean"])[0]
+        figures = {"clean": unstressed, "mean": self._mean(values), "worst": values[worst]}
         stem = "" if name == EER else f"{name.removesuffix('_pct')}_"
         row: Row = {f"worst_{stem}condition": self._scope[worst]}
         for scope, resampled in figures.items():

@@ -7,7 +7,7 @@ import pandas as pd
 
 from robustbench_spk.analysis import gate, gate_notes
 from robustbench_spk.analysis.counterparts import Counterparts
-from robustbench_spk.analysis.finished import FinishedRun
+from robustbench_spk.analysis.finished import Cell, FinishedRun
 from robustbench_spk.analysis.tolerances import GivenTolerance, Tolerances
 from robustbench_spk.core.errors import UserError, some
 from robustbench_spk.metrics import METRICS
@@ -88,7 +88,7 @@ def compare(
         checks[after] = gate.checks(by_rate, tolerances, further)
         notes += [at.shortfall for at in by_rate.values() if at.shortfall]
         by_side = {
-            side: _judged(earlier, later, before, after, shared, checks[after])
+            side: gate.judge_pair(_pairs(earlier, later, before, after, shared), checks[after])
             for side, (earlier, later, shared) in deployments.items()
             if (before, "clean") in earlier.cells and (after, "clean") in later.cells
         }
@@ -107,27 +107,18 @@ def compare(
     return gate.Comparison(_joined(frames), checks, list(dict.fromkeys(notes)))
 
 
-def _judged(
-    old: FinishedRun,
-    new: FinishedRun,
-    before: str,
-    after: str,
-    conditions: dict[str, str],
-    checks: list[gate.Check],
-) -> pd.DataFrame:
-    """The rows of one pair of systems under the shared conditions."""
-    pairs = {
-        ours: (new.cells[after, theirs], old.cells[before, ours])
-        for theirs, ours in conditions.items()
-    }
-    for name, (ours, theirs) in pairs.items():
-        if ours.basis != theirs.basis and old.conditions.selection[name].startswith("language"):
-            raise UserError(
-                f"'{before}' and '{after}' have different training languages, so "
-                "language:seen and language:unseen select different trials for them."
-            )
-    names = pd.DataFrame({"old_system": before, "new_system": after, "condition": list(pairs)})
-    return names.join(gate.judge_pair(list(pairs.values()), checks)).assign(not_judged="")
+def _pairs(
+    old: FinishedRun, new: FinishedRun, before: str, after: str, conditions: dict[str, str]
+) -> list[tuple[Cell, Cell]]:
+    """The new and the old system's cell under each shared condition."""
+    pairs = [(new.cells[after, now], old.cells[before, then]) for now, then in conditions.items()]
+    unlike = [theirs.condition for ours, theirs in pairs if ours.basis != theirs.basis]
+    if old.conditions.selection[unlike].str.startswith("language").any():
+        raise UserError(
+            f"'{before}' and '{after}' have different training languages, so "
+            "language:seen and language:unseen select different trials for them."
+        )
+    return pairs
 
 
 def _unjudged(before: str, after: str, conditions: list[str], why: str) -> pd.DataFrame:

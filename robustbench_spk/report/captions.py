@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from robustbench_spk.analysis.deployments import Deployments
 from robustbench_spk.analysis.wording import BEST_CASE_NOTE, RunTables, listed
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.metrics import METRICS
 from robustbench_spk.metrics.base import Metric
 from robustbench_spk.metrics.definitions import ERROR_PAIRS
 from robustbench_spk.results import tables
-from robustbench_spk.results.folder import RunFolder
 
 DEPLOYMENTS = {"test": "Clean enrolments", "both": "Enrolments degraded too"}
 _DEPLOYMENT_NOTES = {
@@ -28,9 +28,9 @@ def side_of(info: Mapping[str, Any]) -> str:
     return info["study"].get("side") or "test"
 
 
-def measured_metric(run: RunFolder, name: str) -> Metric:
+def measured_metric(run: RunTables, name: str) -> Metric:
     metric = METRICS.load(name)
-    if name not in run.metrics:
+    if name not in run.rows(tables.METRICS):
         raise UserError(f"This run has no figures for '{name}'.")
     return metric
 
@@ -49,9 +49,9 @@ def tested_on(info: Mapping[str, Any]) -> str:
     )
 
 
-def deployment_notes(run: RunTables, info: Mapping[str, Any]) -> list[str]:
+def deployment_notes(run: Deployments) -> list[str]:
     """Which deployment the figures are of, if any audio was degraded."""
-    return [_DEPLOYMENT_NOTES[side_of(info)]] if (run.conditions.audio != "clean").any() else []
+    return [_DEPLOYMENT_NOTES[side_of(run.info)]] if run.degrades else []
 
 
 def session_notes(caveats: Iterable[str]) -> list[str]:
@@ -109,11 +109,11 @@ def saved_notes(run: RunTables, caveats: Iterable[str]) -> dict[str, str]:
 
 
 def caption_notes(
-    run: RunTables, info: Mapping[str, Any], metrics: Sequence[str], systems: Sequence[str]
+    run: Deployments, metrics: Sequence[str], systems: Sequence[str]
 ) -> Iterator[str]:
     """The sentences that follow a caption's first, for some metrics of some systems."""
-    yield f"Tested on {tested_on(info)}"
-    yield from deployment_notes(run, info)
+    yield f"Tested on {tested_on(run.info)}"
+    yield from deployment_notes(run)
     lockouts, at_eer = ERROR_PAIRS
     if set(metrics) & set(lockouts):
         yield from threshold_notes(run)
@@ -123,7 +123,7 @@ def caption_notes(
         rate = _first_points(run).far_pct.iloc[0]
         yield f"The threshold was set again under each condition, for {rate:g} % false accepts."
     if {"min_dcf", "act_dcf"} & set(metrics):
-        yield f"The target prior is {info['study']['p_target']:g}, with unit costs."
+        yield f"The target prior is {run.info['study']['p_target']:g}, with unit costs."
     if run.systems.told_condition[list(systems)].any():
         yield BEST_CASE_NOTE
     failed = run.rows(tables.METRICS, selection="").groupby("system").n_failed.sum()
@@ -132,4 +132,4 @@ def caption_notes(
             f"Trials failed: {listed(counts, None)}. A failed target trial counts as a miss, and a "
             "failed non-target trial is left out."
         )
-    yield from session_notes(info["caveats"])
+    yield from session_notes(run.info["caveats"])

@@ -63,19 +63,18 @@ def _printed(drawn: go.Figure, width: float) -> Figure:
     for trace in drawn.data:
         names = (trace.xaxis or "x", trace.yaxis or "y")
         panels.setdefault(tuple(f"{n[0]}axis{n[1:]}" for n in names), []).append(trace)  # type: ignore[arg-type]
-    lefts = sorted({layout[x].domain or (0, 1) for x, _ in panels})
-    tops = sorted({layout[y].domain or (0, 1) for _, y in panels}, reverse=True)
+    spans = {name: layout[name].domain or (0, 1) for panel in panels for name in panel}
+    lefts = sorted({spans[x] for x, _ in panels})
+    tops = sorted({spans[y] for _, y in panels}, reverse=True)
     labels = [y for y in drawn.data[0].y if isinstance(y, str)]
     panel_width = width / len(lefts)
+    title_width = panel_width - 0.1 - 1.2 * bool(labels) / len(lefts)
     panel_height = 0.7 + 0.25 * len(labels) if labels else min(max(0.7 * panel_width, 1.75), 3.4)
 
     page = Figure((width, panel_height * len(tops)), layout="constrained")
     grid, leaders, key = page.add_gridspec(len(tops), len(lefts)), dict[str, Axes](), {}
     for (x, y), traces in panels.items():
-        row, column = (
-            tops.index(layout[y].domain or (0, 1)),
-            lefts.index(layout[x].domain or (0, 1)),
-        )
+        row, column = tops.index(spans[y]), lefts.index(spans[x])
         shared = (layout[y].matches or y).replace("axis", "")
         axes = page.add_subplot(grid[row, column], sharey=leaders.get(shared))
         leaders.setdefault(shared, axes)
@@ -86,9 +85,7 @@ def _printed(drawn: go.Figure, width: float) -> Figure:
                 key[_text(trace.name, width - 0.6)] = sample
         if layout.shapes and column == 0:
             axes.axvline(layout.shapes[0].x0, color="black", linewidth=0.6)
-        axes.set_xlabel(
-            _text(layout[x].title.text, panel_width - 0.1 - 1.2 * bool(labels) / len(lefts))
-        )
+        axes.set_xlabel(_text(layout[x].title.text, title_width))
         axes.set_ylabel(_text(layout[y].title.text, panel_height - 0.2))
     # Limits come last, since a shared axis must have seen the traces of all its panels.
     for axes, (x, y) in zip(page.axes, panels, strict=True):
@@ -122,9 +119,7 @@ def _draw(axes: Axes, trace: Any, colour: str, labels: list[str]) -> Any:
         style["linestyle"] = "-" if lengths == ["solid"] else (0, [int(n) / 2 for n in lengths])
     if "markers" not in trace.mode:
         return axes.plot(x, y, **style)[0]
-    symbols = np.broadcast_to(
-        trace.marker.symbol if trace.marker.symbol is not None else "circle", x.shape
-    )
+    symbols = np.full(x.shape, "circle" if trace.marker.symbol is None else trace.marker.symbol)
     for symbol in dict.fromkeys(symbols):
         own, is_open = symbols == symbol, symbol.endswith("-open")
         (sample,) = axes.plot(

@@ -12,6 +12,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 from scipy.special import ndtri
 
+from robustbench_spk.analysis.deployments import Deployments
 from robustbench_spk.analysis.verdicts import with_counterpart
 from robustbench_spk.analysis.wording import BEST_CASE_NOTE, RunTables
 from robustbench_spk.core.errors import UserError, among, suggest
@@ -35,30 +36,17 @@ def _axis_title(run: RunTables, name: str) -> str:
     return f"{title}<br>{captions.threshold_in_brief(run)}" if at_a_rate else title
 
 
+def _deployment(run: Deployments) -> str:
+    return captions.DEPLOYMENTS[captions.side_of(run.info)] * run.degrades
+
+
 def _captioned(
-    drawn: go.Figure,
-    run: RunFolder,
-    subjects: RunTables,
-    subject: str,
-    metrics: Sequence[str] = (),
-    systems: Iterable[str] = (),
+    drawn: go.Figure, run: Deployments, subject: str, metrics: list[str], systems: Iterable[str]
 ) -> go.Figure:
     """With its caption in `layout.meta`, and its deployment over its key."""
-    notes = captions.caption_notes(subjects, run.info, metrics, list(systems))
-    subject += "".join(f" The second panel shows: {METRICS.load(n).label}." for n in metrics[1:])
-    degrades = captions.deployment_notes(subjects, run.info)
-    side = captions.DEPLOYMENTS[captions.side_of(run.info)] if degrades else ""
-    return drawn.update_layout(meta={"caption": " ".join([subject, *notes])}, legend_title=side)
-
-
-def _tables(run: RunFolder, needed: Table) -> RunTables:
-    """The run's main tables, with the one that a figure draws."""
-    subjects = stored_tables(run, needed)
-    if needed not in subjects.frames:
-        is_curve = needed is tables.SWEEPS
-        remedy = " A curve needs several levels, as in noise:pink@20,10." * is_curve
-        raise UserError(f"This run has no {needed.name} to draw.{remedy}")
-    return subjects
+    beside = (f"The second panel shows: {METRICS.load(name).label}." for name in metrics[1:])
+    caption = " ".join([subject, *beside, *captions.caption_notes(run, metrics, list(systems))])
+    return drawn.update_layout(meta={"caption": caption}, legend_title=_deployment(run))
 
 
 def _styles(run: RunTables, chosen: Sequence[str] | str | None) -> dict[str, dict[str, Any]]:
@@ -82,28 +70,27 @@ def _error_bars(rows: pd.DataFrame, name: str) -> dict[str, Any]:
 
 
 def curves(
-    run: RunFolder,
+    run: Deployments,
     metric: str = "eer_pct",
     systems: Sequence[str] | None = None,
     curve: str | None = None,
     columns: int = _MOST_COLUMNS,
 ) -> go.Figure:
-    subjects = _tables(run, tables.SWEEPS)
-    label, styles = captions.measured_metric(run, metric).label, _styles(subjects, systems)
-    panels = {name: _axis_title(subjects, name) for name in with_counterpart(metric)}
-    sweeps: Any = dict(list(subjects.rows(tables.SWEEPS).groupby("curve", sort=False)))
+    label, styles = captions.measured_metric(run, metric).label, _styles(run, systems)
+    panels = {name: _axis_title(run, name) for name in with_counterpart(metric)}
+    sweeps: Any = dict(list(run.rows(tables.SWEEPS).groupby("curve", sort=False)))
     shown = [sweeps[among(curve, sweeps, "curve")]] if curve else list(sweeps.values())
     columns = min(len(shown), max(columns, 1))
     rows = -(-len(shown) // columns) * len(panels)
     drawn = make_subplots(rows, columns, shared_yaxes="all" if len(panels) == 1 else "rows")
-    by_cell = run.metrics.set_index(["system", "condition"])
+    by_cell = run.rows(tables.METRICS).set_index(["system", "condition"])
     for (position, sweep), (panel, name) in product(enumerate(shown), enumerate(panels)):
         row, col = position // columns * len(panels) + panel + 1, position % columns + 1
         first = sweep.iloc[0]
         sweep = sweep.sort_values("level", ascending=first.harder == "up")
         mildest, hardest = sweep.level.iloc[[0, -1]]
         start = mildest - CLEAN_GAP * (hardest - mildest)
-        clean = subjects.conditions.selection[first.condition] or "clean"
+        clean = run.conditions.selection[first.condition] or "clean"
         for system, style in styles.items():
             # The empty point keeps clean audio apart from the line.
             cells = by_cell.loc[system].reindex([clean, None, *sweep.condition])
@@ -117,55 +104,52 @@ def curves(
         drawn.update_yaxes(title=panels[name], rangemode="tozero", row=row, col=1)
     subject = f"{label} from clean audio to the hardest stress. Bars are 95 % intervals."
     drawn.update_layout(height=120 + 320 * rows)
-    return _captioned(drawn, run, subjects, subject, list(panels), styles)
+    return _captioned(drawn, run, subject, list(panels), styles)
 
 
 def det(
-    run: RunFolder, condition: str = "clean", systems: Sequence[str] | None = None
+    run: Deployments, condition: str = "clean", systems: Sequence[str] | None = None
 ) -> go.Figure:
-    subjects, drawn = _tables(run, tables.DETAILS), go.Figure()
-    among(condition, list(subjects.conditions.index), "condition")
-    for system, style in (styles := _styles(subjects, systems)).items():
-        row = subjects.rows(tables.DETAILS, system=system, condition=condition).iloc[0]
+    drawn = go.Figure()
+    among(condition, list(run.conditions.index), "condition")
+    for system, style in (styles := _styles(run, systems)).items():
+        row = run.rows(tables.DETAILS, system=system, condition=condition).iloc[0]
         x, y = ndtri(np.clip([row.det_false_accept, row.det_miss], 1e-6, 1 - 1e-6))
         drawn.add_scatter(x=x, y=y, mode="lines", **style)
     scale = {"tickvals": ndtri(np.array(DET_TICKS_PCT) / 100), "ticktext": DET_TICKS_PCT}
     scale |= {"range": ndtri([0.0005, 0.85]), "zeroline": False}
     drawn.update_xaxes(title="False accepts (%)", **scale).update_yaxes(title="Misses (%)", **scale)
-    drawn.update_layout(title=html.escape(label := subjects.condition(condition)), showlegend=True)
-    return _captioned(drawn, run, subjects, f"DET curves for {label}.", systems=styles)
+    drawn.update_layout(title=html.escape(label := run.condition(condition)), showlegend=True)
+    return _captioned(drawn, run, f"DET curves for {label}.", [], styles)
 
 
-def differences(run: RunFolder, system: str | None = None, other: str | None = None) -> go.Figure:
-    subjects = _tables(run, tables.COMPARISONS)
-    every = list(subjects.systems.index)
+def differences(run: Deployments, system: str | None = None, other: str | None = None) -> go.Figure:
+    every = list(run.systems.index)
     system = among(system or next(name for name in every if name != other), every, "system")
     rest = [name for name in every if name != system]
     other = among(other or rest[0], rest, "other system")
-    rows = subjects.between(tables.COMPARISONS, system, other)
+    rows = run.between(tables.COMPARISONS, system, other)
     name = run.info["study"]["rank_by"]
     beside = [each for each in with_counterpart(name) if each != name]
     drawn = make_subplots(1, 1 + len(beside), shared_yaxes=True)
-    labels = [html.escape(subjects.condition(condition)) for condition in rows.condition]
+    labels = [html.escape(run.condition(condition)) for condition in rows.condition]
     dots: dict[str, Any] = {"y": labels, "mode": "markers", "row": 1}
     symbols = np.where(rows.significant, "circle", "circle-open")
     shown = {"marker_symbol": symbols, "error_x": _error_bars(rows, "difference")}
     drawn.add_scatter(x=list(rows.difference), **shown, **dots, showlegend=False, col=1)
-    pair = f"{subjects.system(system)} minus {subjects.system(other)}"
-    title = f"{_axis_title(subjects, name)}: {html.escape(pair, quote=False)}"
-    if captions.deployment_notes(subjects, run.info):
-        title += f"<br>{captions.DEPLOYMENTS[captions.side_of(run.info)]}"
-    drawn.update_xaxes(title=title, col=1)
-    for error, (own, style) in product(beside, _styles(subjects, [system, other]).items()):
-        cells = run.metrics.set_index(["system", "condition"]).loc[own].loc[rows.condition]
+    pair = f"{run.system(system)} minus {run.system(other)}"
+    title = f"{_axis_title(run, name)}: {html.escape(pair, quote=False)}"
+    drawn.update_xaxes(title=title + f"<br>{_deployment(run)}" * run.degrades, col=1)
+    for error, (own, style) in product(beside, _styles(run, [system, other]).items()):
+        cells = run.rows(tables.METRICS, system=own).set_index("condition").loc[rows.condition]
         drawn.add_scatter(x=cells[error], error_x=_error_bars(cells, error), **style, **dots, col=2)
-        drawn.update_xaxes(title=_axis_title(subjects, error), col=2)
+        drawn.update_xaxes(title=_axis_title(run, error), col=2)
     drawn.update_yaxes(autorange="reversed").add_vline(0, line_width=1)
     subject = (
         f"The paired difference in {METRICS.load(name).label}: {pair}. Bars are 95 % intervals "
         "that hold for all conditions at once, and filled markers are significant."
     )
-    return _captioned(drawn, run, subjects, subject, [name], [system, other])
+    return _captioned(drawn, run, subject, [name], [system, other])
 
 
 def _picture(points: pd.DataFrame, kind: str, condition: str | None) -> pd.DataFrame:
@@ -179,18 +163,18 @@ def _picture(points: pd.DataFrame, kind: str, condition: str | None) -> pd.DataF
 
 
 def tsne(
-    run: RunFolder,
+    run: Deployments,
     model: str | None = None,
     colour: str = "condition",
     condition: str | None = None,
     picture: str = "speakers",
 ) -> go.Figure:
-    subjects, drawn = _tables(run, tables.PROJECTIONS), go.Figure()
-    points = with_treatment(subjects.rows(tables.PROJECTIONS))
+    drawn = go.Figure()
+    points = with_treatment(run.rows(tables.PROJECTIONS))
     model = among(model or points.model.iloc[0], list(points.model.unique()), "embeddings of")
     points = _picture(points[points.model == model], picture, condition)
-    stages = {name: f", {subjects.treatments().get(name, name)}" for name in set(points.treatment)}
-    stage = points.condition.map(subjects.condition) + points.treatment.map(stages | {"none": ""})
+    stages = {name: f", {run.treatments().get(name, name)}" for name in set(points.treatment)}
+    stage = points.condition.map(run.condition) + points.treatment.map(stages | {"none": ""})
     by = among(colour, ["condition", "speaker", "language", "gender"], "colouring by")
     for name, own in points.groupby(stage if by == "condition" else by, sort=False):
         text = [html.escape(clip) for clip in own.id]
@@ -201,23 +185,27 @@ def tsne(
         name = "the clip whose neighbours these are"
         drawn.add_scatter(x=centre.x, y=centre.y, mode="markers", marker=ring, name=name)
     drawn.update_xaxes(visible=False).update_yaxes(visible=False)
-    label, heard = run.info["models"][model]["label"], subjects.condition(points.condition.iloc[-1])
+    label, heard = run.info["models"][model]["label"], run.condition(points.condition.iloc[-1])
     drawn.update_layout(title=html.escape(title := f"t-SNE of {label}: {heard}"))
     marked = any("(best case)" in trace.name for trace in drawn.data)
     return drawn.update_layout(meta={"caption": f"{title}." + f" {BEST_CASE_NOTE}" * marked})
 
 
-_FIGURES: dict[str, Callable[..., go.Figure]] = {
-    "curves": curves,
-    "det": det,
-    "differences": differences,
-    "tsne": tsne,
+_FIGURES: dict[str, tuple[Callable[..., go.Figure], Table]] = {
+    "curves": (curves, tables.SWEEPS),
+    "det": (det, tables.DETAILS),
+    "differences": (differences, tables.COMPARISONS),
+    "tsne": (tsne, tables.PROJECTIONS),
 }
+"""What draws each figure, and the table that it needs."""
 
 
-def make_figure(run: RunFolder, name: str, choices: Mapping[str, Any]) -> go.Figure:
-    draw = _FIGURES[among(name.lower().replace("-", ""), list(_FIGURES), "figure")]
+def make_figure(folder: RunFolder, name: str, choices: Mapping[str, Any]) -> go.Figure:
+    draw, needed = _FIGURES[among(name.lower().replace("-", ""), _FIGURES, "figure")]
     known = list(inspect.signature(draw).parameters)[1:]
     for choice in choices.keys() - set(known):
         raise UserError(f"The figure '{name}' takes no `{choice}`.{suggest(choice, known)}")
+    if needed not in (run := stored_tables(folder, needed)).frames:
+        remedy = " A curve needs several levels, as in noise:pink@20,10." * (draw is curves)
+        raise UserError(f"This run has no {needed.name} to draw.{remedy}")
     return draw(run, **choices).update_layout(template="plotly_white", colorway=COLOURS)

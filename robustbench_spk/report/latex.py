@@ -1,6 +1,7 @@
 """A paper's table of one metric by system and condition, as LaTeX for the package booktabs."""
 
 import re
+import textwrap
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -65,9 +66,8 @@ def latex_table(
     rows, columns = sides if by_system else sides[::-1]
     stacked = intervals and len(columns) > _MOST_ON_ONE_LINE
     lines = len(rows) * len(names) * (1 + stacked)
-    across = len(columns) * len(
-        "(10.0-20.0)" if declared_metrics()[metric].unit == "%" else "(0.100-0.200)"
-    )
+    widest = "(10.0-20.0)" if declared_metrics()[metric].unit == "%" else "(0.100-0.200)"
+    across = len(columns) * len(widest)
     fitting = [own[2:] for own in _SIZES if lines <= own[0] and across <= own[1]]
     size, interval_size = (fitting or [_SIZES[-1][2:]])[0]
     lacks_room = stacked and not fitting
@@ -84,19 +84,16 @@ def latex_table(
 
     width = _HEADING_CHARACTERS // len(columns)
     headings = [_lines(_wrapped(label, width), "b") for label in columns.values()]
-    body = []
+    others = (escaped(declared_metrics()[name].label.lower()) for name in names[1:])
+    beside, body = [rf"\quad\textit{{{label}}}" for label in others], []
     for row, label in rows.items():
-        for name in names:
-            beside = rf"\quad\textit{{{escaped(declared_metrics()[name].label.lower())}}}"
-            head = _lines(_wrapped(label, 32 if len(columns) < _MOST_ON_ONE_LINE else 22), "t", "l")
-            head = head if name == names[0] else beside
-            body.append(
-                " & ".join([head, *(cell(row, column, name) for column in columns)]) + r" \\"
-            )
+        head = _lines(_wrapped(label, 32 if len(columns) < _MOST_ON_ONE_LINE else 22), "t", "l")
+        for name, first in zip(names, [head, *beside], strict=True):
+            body.append(" & ".join([first, *(cell(row, own, name) for own in columns)]) + r" \\")
         body += [r"\addlinespace[2pt]"] * (stacked or len(names) > 1)
     caption = [_subject(names, intervals), *_bold_notes(run, systems, rivals, best)]
     caption += ["Intervals are left out for lack of room."] * lacks_room
-    caption += caption_notes(run, results.runs[0].info, names, systems)
+    caption += caption_notes(run, names, systems)
     return "\n".join(
         [
             r"% Needs \usepackage{booktabs}.",
@@ -141,12 +138,8 @@ def _figure(row: Any, name: str) -> tuple[str, str]:
 
 def _wrapped(label: str, width: int) -> list[str]:
     """Lines that break between words only, and never between a number and its unit."""
-    lines: list[str] = []
-    for word in re.split(r"(?<!\d)(?<!\(best) ", label):
-        if lines and len(lines[-1]) + len(word) < width:
-            lines[-1] += f" {word}"
-        else:
-            lines.append(word)
+    glued = re.sub(r"(\d|\(best) ", "\\1\N{NO-BREAK SPACE}", label)
+    lines = textwrap.wrap(glued, width, break_long_words=False, break_on_hyphens=False)
     return [escaped(line) for line in lines]
 
 

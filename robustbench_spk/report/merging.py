@@ -58,7 +58,8 @@ class Results:
 
     @cached_property
     def deployments(self) -> Deployments:
-        return Deployments(self.frames, self.both_sides.deployments if self.both_sides else None)
+        both = self.both_sides.deployments if self.both_sides else None
+        return Deployments(self.frames, self.runs[0].info, both)
 
     @cached_property
     def sentences(self) -> dict[str, list[str]]:
@@ -190,7 +191,8 @@ def stored_tables(run: RunFolder, *further: Table) -> Deployments:
     """One run's main tables and any `further` ones, without attacks. Nothing is judged again."""
     main = (tables.SYSTEMS, tables.CONDITIONS, tables.METRICS, OPERATING_POINTS, tables.ATTACKS)
     frames = without_attacks({own: run.table(own) for own in (*main, *further) if run.has(own)})
-    return Deployments(frames, stored_tables(run.both_sides, *further) if run.both_sides else None)
+    both = stored_tables(run.both_sides, *further) if run.both_sides else None
+    return Deployments(frames, run.info, both)
 
 
 def _joined_sweeps(frames: Frames) -> Frames:

@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from robustbench_spk.analysis.deployments import Deployments
 from robustbench_spk.analysis.wording import BEST_CASE_NOTE, RunTables, listed
 from robustbench_spk.attacks.results import attack_rows
 from robustbench_spk.report import captions
@@ -89,14 +89,13 @@ def snr_definition(study: Mapping[str, Any]) -> str:
 def methods_paragraph(results: Results) -> str:
     """The data, the systems, the stress, the protocols, the statistics and the limits."""
     run, infos = results.deployments, [each.info for each in results.runs]
-    info = infos[0]
-    version = info["versions"]["robustbench-spk"]
-    sentences = [f"We used robustbench-spk {version} on {captions.tested_on(info)}"]
-    sentences += _enrolments(info)
+    version = run.info["versions"]["robustbench-spk"]
+    sentences = [f"We used robustbench-spk {version} on {captions.tested_on(run.info)}"]
+    sentences += _enrolments(run.info)
     sentences += _systems(run, results.models)
     sentences += _other_speakers(infos)
     if len(run.conditions) > 1:
-        sentences += _conditions(run, infos, results.both_sides is not None)
+        sentences += _conditions(run, infos)
     if tables.ATTACKS in results.with_attacks:
         sentences += _attacks(attack_rows(results.with_attacks))
     elif len(run.conditions) == 1:
@@ -113,7 +112,7 @@ def methods_paragraph(results: Results) -> str:
 
 
 def _enrolments(info: Info) -> Iterator[str]:
-    sizes = [str(size) for size in np.ravel(info["study"].get("enrol_clips", 1))]
+    sizes = [str(size) for size in info["study"]["enrol_clips"]]
     if sizes != ["1"]:
         yield f"Speakers were enrolled with {' or '.join(sizes)} clips."
 
@@ -134,7 +133,7 @@ def _systems(run: RunTables, records: Mapping[str, Any]) -> Iterator[str]:
     systems = run.systems
     yield f"The systems were: {'; '.join(map(run.label, systems.index))}."
     for column, opening in _STAGE_OPENINGS.items():
-        specs, known = systems.get(column, pd.Series()).dropna().unique(), _SPELLED_OUT[column]
+        specs, known = systems[column].dropna().unique(), _SPELLED_OUT[column]
         heads = dict.fromkeys(re.split("[,:]", spec)[0] for spec in specs)
         if ways := [known[head] for head in heads if head in known]:
             yield f"{opening} {' or '.join(ways)}."
@@ -168,7 +167,7 @@ def _last_name(path: str) -> str:
     return re.split(r"[\\/]", path.rstrip("\\/"))[-1]
 
 
-def _conditions(run: RunTables, infos: Sequence[Info], has_both: bool) -> Iterator[str]:
+def _conditions(run: Deployments, infos: Sequence[Info]) -> Iterator[str]:
     sweeps, study = run.rows(tables.SWEEPS), infos[0]["study"]
     phrases = [
         f"{label} ({f'{axis} {listed(list(own.written), None)} {unit}'.strip()})"
@@ -178,14 +177,14 @@ def _conditions(run: RunTables, infos: Sequence[Info], has_both: bool) -> Iterat
     yield f"Besides clean audio, the conditions were: {'; '.join(phrases)}."
     for info in infos:
         yield from filter(None, map(_origin, info.get("stress", [])))
-    if has_both:
+    if run.both:
         yield (
             "Each condition was scored in two deployments at the same thresholds: with clean "
             "enrolments, and with the enrolments degraded too, each clip by its own draws."
         )
     else:
-        yield from captions.deployment_notes(run, infos[0])
-    if (run.conditions.audio != "clean").any():
+        yield from captions.deployment_notes(run)
+    if run.degrades:
         yield f"Every system heard the same degraded audio, drawn with seed {study['seed']}."
     if study.get("repeats", 1) > 1:
         yield f"Random stress was drawn {study['repeats']} times, and the draws were pooled."
@@ -239,9 +238,8 @@ def _field(run: RunTables) -> Iterator[str]:
 def _identification(study: Info) -> Iterator[str]:
     split = str(study.get("identify") or "0.7")
     how = f"by {split} cross-validation" if "fold" in split else f"with a share of {split} to enrol"
-    unit = (
-        "by session where there were several" if study.get("split_by") == "session" else "by file"
-    )
+    by_session = study.get("split_by") == "session"
+    unit = "by session where there were several" if by_session else "by file"
     yield (
         f"For identification, each speaker's clips were split {unit}, {how}, and each test clip "
         "was assigned to the enrolled speaker with the highest score."
@@ -288,7 +286,7 @@ def _statistics(run: RunTables, infos: Sequence[Info]) -> Iterator[str]:
         f"Intervals are 95 % intervals from {method['resamples']:,} bootstrap resamples of the "
         "speakers, applied to both sides of a trial."
     )
-    if (run.conditions.audio != "clean").any() and all(each["format"] > 1 for each in infos):
+    if run.degrades and all(each["format"] > 1 for each in infos):
         yield "Where a condition draws from enough recordings or rooms, those were resampled too."
     if len(run.systems) > 1:
         yield (

@@ -63,7 +63,8 @@ def _plain(value: Any, name: str = "") -> Any:
 def _columns(table: pd.DataFrame) -> dict[str, Any]:
     """Text columns are stored as their distinct values and an index."""
     columns: dict[str, Any] = {}
-    for name, column in table.items():
+    for name, stored in table.items():
+        column = stored.map(_without_paths) if name in ("id", "reason") else stored
         if pd.api.types.is_string_dtype(column) and isinstance(column.iloc[0], str):
             index, values = pd.factorize(column.fillna(""))
             columns[str(name)] = {"values": values.tolist(), "index": index.tolist()}
@@ -78,10 +79,8 @@ def _within_limit(table: pd.DataFrame) -> pd.DataFrame:
     return table[table.condition.isin(sizes.index[: max(1, int((sizes <= _MOST_CELLS).sum()))])]
 
 
-def _page_tables(
-    results: Results, stops: pd.DataFrame
-) -> tuple[dict[str, pd.DataFrame], list[str]]:
-    """The tables that the page shows, by name, and the names of those that were cut to size."""
+def _deployment(results: Results, stops: pd.DataFrame, weak_spots: list[str] | None) -> Row:
+    """All that the page's switch changes. `cut` names the tables that were cut to size."""
     worded = with_words(results.deployments, results.criteria)
     frames = {table: frame for table, frame in worded.items() if table.on_page}
     cells = results.cells
@@ -94,9 +93,8 @@ def _page_tables(
         options = [_stress_options(spec, results.runs[0]) for spec in found.spec]
         frames[tables.SEARCH] = found.drop(columns="spec").assign(options=options)
     details = frames[tables.DETAILS]
-    frames[tables.DETAILS] = details[
-        ["system", "condition", "det_miss", "det_false_accept"]
-    ].assign(worst=[_without_paths(json.loads(trials)) for trials in details.worst])
+    worst = [_without_paths(json.loads(trials)) for trials in details.worst]
+    frames[tables.DETAILS] = details.filter(list(tables.DETAILS.columns)).assign(worst=worst)
     for table in frames.keys() & {tables.PROJECTIONS, tables.SEPARABILITY}:
         frames[table] = with_treatment(frames[table])
     if tables.FAILURES in frames:
@@ -109,7 +107,9 @@ def _page_tables(
     fitting = {table: _within_limit(frames[table]) for table in _BULKY if table in frames}
     cut = [table.name for table, frame in fitting.items() if len(frame) < len(frames[table])]
     named = {table.name: frame for table, frame in (frames | fitting).items()} | derived
-    return {name: _pathless(named[name]) for name in sorted(named) if len(named[name])}, cut
+    shown = {name: _columns(named[name]) for name in sorted(named) if len(named[name])}
+    side = captions.side_of(results.runs[0].info)
+    return {"side": side, "tables": shown, "cut": cut, "weak_spots": weak_spots}
 
 
 def _stress_options(spec: str, run: RunFolder) -> str:
@@ -120,17 +120,6 @@ def _stress_options(spec: str, run: RunFolder) -> str:
     if study["snr_reference"] != "active":
         words += ["--snr-reference", study["snr_reference"]]
     return shlex.join(words)
-
-
-def _deployment(results: Results, stops: pd.DataFrame, weak_spots: list[str] | None) -> Row:
-    """All that the page's switch changes."""
-    frames, cut = _page_tables(results, stops)
-    return {
-        "side": results.runs[0].info["study"]["side"],
-        "tables": {name: _columns(frame) for name, frame in frames.items()},
-        "cut": cut,
-        "weak_spots": weak_spots,
-    }
 
 
 def _deployments(results: Results) -> list[Row]:
@@ -148,11 +137,6 @@ def _deployments(results: Results) -> list[Row]:
         known = first["tables"].get(name, {})
         columns |= {key: None for key, column in columns.items() if column == known.get(key)}
     return [first, second]
-
-
-def _pathless(frame: pd.DataFrame) -> pd.DataFrame:
-    names = [name for name in ("id", "reason") if name in frame]
-    return frame.assign(**{name: frame[name].map(_without_paths) for name in names})
 
 
 def _described(run: RunFolder) -> dict[str, Any]:

@@ -79,14 +79,13 @@ class Run(RunFolder):
         An error at a fixed threshold comes with the other, as "misses / false accepts".
         Attacks are left out, since they are scored on other trials. `table("attacks")` has them.
         """
-        own = self.deployment(side)
-        unit, run = measured_metric(own, metric).unit, stored_tables(own)
-        cells = run.rows(tables.METRICS)
+        run = stored_tables(self.deployment(side))
+        unit, cells = measured_metric(run, metric).unit, run.rows(tables.METRICS)
         names, records = with_counterpart(metric), cells.to_dict("records")
         cells = cells.assign(text=[" / ".join(figure(r, n, unit) for n in names) for r in records])
         grid = cells.pivot(index="condition", columns="system", values="text")
         grid = grid.loc[run.conditions.index, run.systems.index]
-        labels = pd.Index(map(run.label, run.systems.index), name=DEPLOYMENTS[side_of(own.info)])
+        labels = pd.Index(map(run.label, run.systems.index), name=DEPLOYMENTS[side_of(run.info)])
         return _WholeFrame(grid.to_numpy(), list(run.conditions.label), labels)
 
     def scores(
@@ -167,12 +166,11 @@ class Run(RunFolder):
         order some, by their names in `metrics`. Without `intervals`, more fit on a page, and a
         table that has no room for them leaves them out and says so.
         """
-        own = self.deployment(side)
-        measured_metric(own, metric)
         # Whether a system lets in too many impostors is judged over both deployments.
-        results = own is not self and self._results.both_sides
+        results = (self.deployment(side) is not self and self._results.both_sides) or self._results
+        measured_metric(results.deployments, metric)
         systems, conditions = ([n] if isinstance(n, str) else n for n in (systems, conditions))
-        return latex_table(results or self._results, metric, systems, conditions, intervals)
+        return latex_table(results, metric, systems, conditions, intervals)
 
     def methods(self) -> str:
         """A paragraph for a paper's methods section, as plain text."""
@@ -223,7 +221,7 @@ class Run(RunFolder):
         names, verdicts = with_counterpart(metric), self.info["verdicts"]
         labels = " / ".join(declared_metrics()[name].label for name in names)
         topics = [verdicts.get(topic, []) for topic in ("Decision", "Overall", "Attacks")]
-        notes = caption_notes(run, self.info, names, list(run.systems.index))
+        notes = caption_notes(run, names, list(run.systems.index))
         return (
             paragraph(chain(*topics))
             + paragraph([f"{labels}, with 95 % intervals."])

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from robustbench_spk.analysis.deployments import Deployments
 from robustbench_spk.analysis.threshold_sentences import fixed_errors
-from robustbench_spk.analysis.wording import BEST_CASE_NOTE, RunTables, figure
+from robustbench_spk.analysis.wording import BEST_CASE_NOTE, figure
 from robustbench_spk.metrics.definitions import ERROR_PAIRS
 from robustbench_spk.report.merging import stored_tables
 from robustbench_spk.results import tables
@@ -16,8 +16,6 @@ from robustbench_spk.results.folder import RunFolder
 _MOST_ROWS, _MOST_SYSTEM_COLUMNS = 12, 3
 _WORST_OF_BOTH = "The EERs are with clean enrolments, and the worst errors in either deployment."
 _HEADER = ["condition", "name", "EER", "lock-out", "false accepts"]
-
-Info = Mapping[str, Any]
 
 
 class TextTable(NamedTuple):
@@ -43,13 +41,13 @@ def markdown_table(table: TextTable) -> str:
     return "\n".join([markdown_text(table.caption), "", *lines])
 
 
-def summary_markdown(run: Deployments, info: Info) -> str:
+def summary_markdown(run: Deployments, info: Mapping[str, Any]) -> str:
     """Every sentence, each system's figures in each deployment, and every caveat."""
     parts = ["# Summary"]
     for topic, sentences in (info["verdicts"] | {"Keep in mind": info["caveats"]}).items():
         if sentences:
             parts += [f"## {topic}", "\n".join(f"- {markdown_text(line)}" for line in sentences)]
-    parts += ["## Figures", markdown_text(_basis(run, info))]
+    parts += ["## Figures", markdown_text(_basis(run))]
     parts.append(f"The EER is {info['method']['eer_rule']}.")
     parts += [BEST_CASE_NOTE] * bool(run.systems.told_condition.any())
     parts += map(markdown_table, _all_tables(run))
@@ -60,13 +58,9 @@ def summary_markdown(run: Deployments, info: Info) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _errors(run: RunTables) -> tuple[str, str]:
-    return fixed_errors(run.rows(tables.METRICS))
-
-
-def _basis(run: RunTables, info: Info) -> str:
-    data, purpose = info["data"], "set for the clean EER"
-    if _errors(run) == ERROR_PAIRS[0]:
+def _basis(run: Deployments) -> str:
+    data, purpose = run.info["data"], "set for the clean EER"
+    if fixed_errors(run) == ERROR_PAIRS[0]:
         points = run.rows(tables.OPERATING_POINTS).drop_duplicates("system")
         ways = {"given": "given by you"}
         default = f"set for {points.far_pct.iloc[0]:g} % false accepts"
@@ -84,7 +78,7 @@ def _eer(row: Any) -> str:
 
 
 def _all_tables(run: Deployments) -> Iterator[TextTable]:
-    errors = _errors(run)
+    errors = fixed_errors(run)
     for system in run.rows(tables.LEADERBOARD).system:
         for side, own in run.having(system).items():
             rows = [
@@ -108,7 +102,7 @@ def compact_table(folder: RunFolder) -> TextTable:
     by_condition = len(systems) <= _MOST_SYSTEM_COLUMNS and len(run.conditions) <= _MOST_ROWS
     table = (_by_condition if by_condition else _by_system)(run, systems[:_MOST_ROWS])
     more = f" summary.md has {len(systems) - _MOST_ROWS} more."
-    caption = f"{_basis(run, folder.info)} {table.caption}{more * (len(systems) > _MOST_ROWS)}"
+    caption = f"{_basis(run)} {table.caption}{more * (len(systems) > _MOST_ROWS)}"
     return table._replace(caption=caption.strip())
 
 
@@ -119,7 +113,7 @@ def _by_condition(run: Deployments, systems: Sequence[str]) -> TextTable:
         for name in run.conditions.index
     ]
     if len(systems) > 1:
-        for name, words in zip(_errors(run), ("lock-out", "false accepts"), strict=True):
+        for name, words in zip(fixed_errors(run), ("lock-out", "false accepts"), strict=True):
             worst = [figure(run.highest(system, name), name, bare=True) for system in systems]
             rows.append([f"worst {words}", "", *worst])
         header = ["condition", "name", *(system + run.mark(system) for system in systems)]
@@ -127,7 +121,7 @@ def _by_condition(run: Deployments, systems: Sequence[str]) -> TextTable:
         return TextTable(caption, header, rows, 2)
     for row in rows:
         own = run.in_both(tables.METRICS, condition=row[1])
-        row += [figure(own.loc[own[name].idxmax()], name, bare=True) for name in _errors(run)]
+        row += [figure(own.loc[own[name].idxmax()], name, bare=True) for name in fixed_errors(run)]
     worse = "The EER is with clean enrolments, and each error that of its worse deployment."
     return TextTable(worse * bool(run.both), _HEADER, rows, 2)
 
@@ -136,7 +130,7 @@ def _by_system(run: Deployments, systems: Sequence[str]) -> TextTable:
     board, rows = run.rows(tables.LEADERBOARD).set_index("system"), []
     for system in systems:
         eers = [figure(board.loc[system], f"{own}_eer_pct", bare=True) for own in ("clean", "mean")]
-        worst = [figure(run.highest(system, name), name, bare=True) for name in _errors(run)]
+        worst = [figure(run.highest(system, name), name, bare=True) for name in fixed_errors(run)]
         rows.append([system + run.mark(system), *eers, *worst])
     header = ["system", "clean EER", "mean EER", "worst lock-out", "worst false accepts"]
     return TextTable(_WORST_OF_BOTH * bool(run.both), header, rows)
@@ -164,4 +158,4 @@ def decision_table(folder: RunFolder) -> TextTable:
     hidden = len(judged) - len(shown)
     more = f" ship.csv has {hidden} more, all milder." * bool(hidden)
     header = ["condition", "enrolment", "verdict", "lock-out", "false accepts"]
-    return TextTable(f"{decision['system']}. {_basis(run, folder.info)}{more}", header, rows, 3)
+    return TextTable(f"{decision['system']}. {_basis(run)}{more}", header, rows, 3)

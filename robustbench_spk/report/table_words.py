@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from robustbench_spk.analysis.breaking_sentences import LIMITS, breaking_place, worst_points
+from robustbench_spk.analysis.breaking_sentences import breaking_place, worst_points
+from robustbench_spk.analysis.curves import LIMITS
 from robustbench_spk.analysis.threshold_sentences import set_on
 from robustbench_spk.analysis.verdicts import Criteria
 from robustbench_spk.analysis.wording import RunTables, listed, threshold_text

@@ -7,6 +7,7 @@ import pandas as pd
 
 from robustbench_spk.analysis.finished import Cell
 from robustbench_spk.core.records import Floats
+from robustbench_spk.metrics.operating_point import OperatingPoint
 from robustbench_spk.results.builder import Row
 
 _BINS = 40
@@ -40,12 +41,8 @@ def histograms(targets: Floats, nontargets: Floats) -> Row:
     }
 
 
-def _own_stops(cell: Cell, is_given: bool) -> list[Row]:
-    """The thresholds that the run fixed. The main one is that of the lock-out.
-
-    `aims` names what a threshold is for, in the same way for every system.
-    """
-    point = cell.point()
+def _purposes(point: OperatingPoint, is_given: bool) -> dict[float, dict[str, str]]:
+    """What each threshold that the run fixed is for, by keys that are alike for every system."""
     purposes = {point.threshold: {"eer": "the clean EER"}}
     for fixed in point.by_far:
         if fixed.supported:
@@ -53,12 +50,7 @@ def _own_stops(cell: Cell, is_given: bool) -> list[Row]:
             if is_given and fixed is point.main:
                 words = "the given value"
             purposes.setdefault(fixed.values[0], {})[f"{fixed.far_pct:g}"] = words
-    main = point.threshold if point.main is None else point.main.values[0]
-    return [
-        {"threshold": value, "purpose": " and ".join(aims.values()), "aims": list(aims)}
-        | {"main": value == main}
-        for value, aims in purposes.items()
-    ]
+    return purposes
 
 
 def _rounded(values: Floats) -> list[float]:
@@ -77,25 +69,23 @@ def _spread_thresholds(clean: Cell, hardest: Cell) -> set[float]:
     return {value for values in found for value in _rounded(values)}
 
 
-def _stops(cells: Mapping[str, Cell], is_given: bool) -> list[Row]:
-    hardest = max(cells.values(), key=lambda cell: np.nan_to_num(cell.resamples["eer_pct"][0]))
-    own = _own_stops(cells["clean"], is_given)
-    taken = {stop["threshold"] for stop in own}
-    spread = _spread_thresholds(cells["clean"], hardest) - taken
-    others = [{"threshold": value, "purpose": "", "aims": [], "main": False} for value in spread]
-    return sorted(own + others, key=lambda stop: stop["threshold"])
-
-
 def threshold_stops(cells: Mapping[tuple[str, str], Cell], given: Collection[str]) -> pd.DataFrame:
-    """Each system's thresholds, from the lowest. The user gave those of the systems in `given`."""
-    by_system: dict[str, dict[str, Cell]] = {}
-    for (system, condition), cell in cells.items():
-        by_system.setdefault(system, {})[condition] = cell
-    return pd.DataFrame(
-        {"system": system, **stop}
-        for system, own in by_system.items()
-        for stop in _stops(own, system in given)
-    )
+    """Each system's thresholds, from the lowest. The `main` one is that of the lock-out.
+
+    The user gave those of the systems in `given`.
+    """
+    rows = []
+    for system in dict.fromkeys(system for system, _ in cells):
+        clean, own = cells[system, "clean"], (cells[key] for key in cells if key[0] == system)
+        hardest = max(own, key=lambda cell: np.nan_to_num(cell.resamples["eer_pct"][0]))
+        point = clean.point()
+        main = point.threshold if point.main is None else point.main.values[0]
+        purposes = _purposes(point, system in given)
+        for value in sorted({*purposes, *_spread_thresholds(clean, hardest)}):
+            aims = purposes.get(value, {})
+            words = {"purpose": " and ".join(aims.values()), "aims": list(aims)}
+            rows.append({"system": system, "threshold": value, **words, "main": value == main})
+    return pd.DataFrame(rows)
 
 
 def score_counts(cells: Mapping[tuple[str, str], Cell], stops: pd.DataFrame) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """The table `enrolments`: the same trials with each number of clips that a study enrols with."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
@@ -14,9 +14,8 @@ from robustbench_spk.evaluation.draws import Draws
 from robustbench_spk.evaluation.evaluator import Evaluator
 from robustbench_spk.evaluation.field import field_trials
 from robustbench_spk.evaluation.thresholds import ThresholdTrials, trial_table
-from robustbench_spk.metrics.base import Metric
+from robustbench_spk.metrics.base import declared_metrics
 from robustbench_spk.metrics.bootstrap import RESAMPLES, Bootstrap
-from robustbench_spk.metrics.definitions import EER, INTRUSION, LOCKOUT, RETUNED_LOCKOUT
 from robustbench_spk.metrics.operating_point import OperatingPoint
 from robustbench_spk.metrics.scored_trials import ScoredTrials
 from robustbench_spk.metrics.support import Support
@@ -24,13 +23,8 @@ from robustbench_spk.models.system import System
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Frames, Row, TableBuilder
 
-_RATES = {
-    "eer_pct": EER,
-    "lockout_pct": LOCKOUT,
-    "intrusion_pct": INTRUSION,
-    "retuned_lockout_pct": RETUNED_LOCKOUT,
-}
-_CHANGES = {"eer_change_pct": EER, "retuned_lockout_change_pct": RETUNED_LOCKOUT}
+_RATES = ("eer_pct", "lockout_pct", "intrusion_pct", "retuned_lockout_pct")
+_CHANGES = {"eer_pct": "eer_change_pct", "retuned_lockout_pct": "retuned_lockout_change_pct"}
 _MISSING = np.full(1 + RESAMPLES, np.nan)
 
 Figures = dict[str, Floats]
@@ -87,9 +81,9 @@ def _figures(
 ) -> Iterator[Figures]:
     """For each size: its rates, and their changes from the first size on the same resamples."""
 
-    def rates(own: Floats, point: OperatingPoint, metrics: Mapping[str, Metric]) -> Figures:
+    def rates(own: Floats, point: OperatingPoint, metrics: Iterable[str]) -> Figures:
         trials = ScoredTrials(own.ravel(), bootstrap)
-        found = {name: metric.resampled(trials, point) for name, metric in metrics.items()}
+        found = {name: declared_metrics()[name].resampled(trials, point) for name in metrics}
         return {name: _MISSING if values is None else values for name, values in found.items()}
 
     target = bootstrap.target[: scores[0].shape[1]]
@@ -98,7 +92,8 @@ def _figures(
         after, before = (
             rates(common, point, _CHANGES) for common in on_common_trials(own, scores[0], target)
         )
-        yield rates(own, point, _RATES) | {name: after[name] - before[name] for name in _CHANGES}
+        changes = {column: after[name] - before[name] for name, column in _CHANGES.items()}
+        yield rates(own, point, _RATES) | changes
 
 
 def _of_sizes(
@@ -111,6 +106,6 @@ def _of_sizes(
         row: Row = {"condition": condition, "clips": clips}
         row["threshold"] = point.main.values[0] if point.main else np.nan
         for name, values in figures.items():
-            rate_of = _RATES[name].rate_of if name in _RATES else None
+            rate_of = declared_metrics()[name].rate_of if name in _RATES else None
             row |= with_interval(name, values, support.independent(rate_of) if rate_of else None)
         yield row
