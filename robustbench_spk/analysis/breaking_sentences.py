@@ -16,18 +16,16 @@ def worst_points(run: RunTables, points: pd.DataFrame) -> list[Any]:
 
     Where levels tie, or no curve reaches the limit, it is the curve that ends at the highest rate.
     """
-    sweeps = run.rows(tables.SWEEPS).drop_duplicates("curve").set_index("curve")
-    worst: dict[tuple[str, ...], tuple[tuple[float, bool, float], Any]] = {}
-    for row in points.to_dict("records"):
-        sweep = sweeps.loc[row["curve"]]
+
+    def order(row: Any) -> tuple[float, bool, float]:
         level = row["level" if row["status"] == CROSSED else "mildest"]
-        severity = level if sweep.harder == "up" else -level
+        severity = level if row["harder"] == "up" else -level
         severity = math.inf if row["status"] == NEVER else severity
-        order = (severity, row["status"] == CROSSED, -row["at_hardest_pct"])
-        axis = (sweep.axis, sweep.unit, sweep.harder)
-        if axis not in worst or order < worst[axis][0]:
-            worst[axis] = order, row
-    return [row for _, row in worst.values()]
+        return severity, row["status"] == CROSSED, -row["at_hardest_pct"]
+
+    axes = run.rows(tables.SWEEPS).drop_duplicates("curve")[["curve", "axis", "harder"]]
+    by_axis = points.merge(axes, on="curve").groupby(["axis", "unit", "harder"], sort=False)
+    return [min(own.to_dict("records"), key=order) for _, own in by_axis]
 
 
 def breaking_points(run: RunTables, system: str) -> Iterator[str]:

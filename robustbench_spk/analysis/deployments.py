@@ -11,11 +11,13 @@ from robustbench_spk.results.builder import Frames, in_declared_order
 from robustbench_spk.results.schema import Table, with_bounds
 
 IN_WORDS = {"test": "when enrolments are clean", "both": "when enrolments are degraded too"}
-_SIDES_COLUMNS = {
-    "eer_pct": "eer_pct",
-    "lockout_pct": "miss_pct",
-    "intrusion_pct": "false_accept_pct",
-}
+_SIDES_COLUMNS = ("eer_pct", "lockout_pct", "intrusion_pct")
+"""The columns of `metrics` that hold the figures of `sides`."""
+
+
+def side_of(info: Mapping[str, Any]) -> str:
+    """The deployment that a run's own tables hold."""
+    return info["study"].get("side") or "test"
 
 
 class Deployments(RunTables):
@@ -23,7 +25,7 @@ class Deployments(RunTables):
 
     def __init__(self, frames: Frames, info: Mapping[str, Any], both: Self | None) -> None:
         super().__init__(frames)
-        self.info, self.both = info, both
+        self.info, self.side, self.both = info, side_of(info), both
 
     def of(self, side: str) -> RunTables:
         return self.both if self.both and side == "both" else self
@@ -35,7 +37,7 @@ class Deployments(RunTables):
 
     def in_both(self, table: Table, **wanted: Any) -> pd.DataFrame:
         """The rows of both, with their `side`. Clean audio is alike in both, and comes once."""
-        rows = self.rows(table, **wanted).assign(side="test" if self.both else "")
+        rows = self.rows(table, **wanted).assign(side=self.side)
         if self.both is None or (other := self.both.rows(table, **wanted)).empty:
             return rows
         degraded = other[other.condition.map(self.both.conditions.audio) != "clean"]
@@ -58,11 +60,8 @@ class Deployments(RunTables):
 
 def sides_table(by_side: dict[str, Frames], is_default: bool) -> pd.DataFrame:
     """The table `sides`. By default both are due, so a system that lacks one gets a note."""
-    names = {
-        old: new
-        for pair in _SIDES_COLUMNS.items()
-        for old, new in zip(*map(with_bounds, pair), strict=True)
-    }
+    pairs = zip(_SIDES_COLUMNS, tables.SIDES.figures, strict=True)
+    names = {old: new for pair in pairs for old, new in zip(*map(with_bounds, pair), strict=True)}
     parts = {
         side: frames[tables.METRICS].set_index(["system", "condition"]).reindex(columns=list(names))
         for side, frames in by_side.items()
@@ -75,6 +74,5 @@ def sides_table(by_side: dict[str, Frames], is_default: bool) -> pd.DataFrame:
     table.loc[table.miss_pct.isna(), "note"] = "too few non-target trials for the threshold"
     table.loc[table.eer_pct.isna(), "note"] = "the imported results lack this side"
     cell = table.groupby(["system", "condition"], sort=False).ngroup().to_numpy()
-    return in_declared_order(
-        tables.SIDES, table.iloc[cell.argsort(kind="stable")].reset_index(drop=True)
-    )
+    table = table.iloc[cell.argsort(kind="stable")].reset_index(drop=True)
+    return in_declared_order(tables.SIDES, table)

@@ -6,7 +6,8 @@ from typing import Any
 import pandas as pd
 
 from robustbench_spk.analysis.deployments import Deployments
-from robustbench_spk.analysis.leaks import leaking, threshold_phrase
+from robustbench_spk.analysis.threshold_sentences import threshold_phrase
+from robustbench_spk.analysis.verdicts import leaking
 from robustbench_spk.analysis.wording import figure
 from robustbench_spk.metrics.support import chance_warning
 from robustbench_spk.results import tables

@@ -29,8 +29,7 @@ class FinishedRun:
         self.conditions = folder.table(tables.CONDITIONS).set_index("condition")
 
     @cached_property
-    def cells(self) -> dict[tuple[str, str], "Cell"]:
-        """By system and condition."""
+    def cells(self) -> "CellsByName":
         folder, resamples = self.folder, defaultdict[tuple[str, str], dict[str, Floats]](dict)
         for system, condition, metric, values in folder.table(tables.RESAMPLES).to_numpy():
             resamples[system, condition][metric] = values
@@ -137,6 +136,10 @@ class Cell:
             declared = declared_metrics()[metric]
             self._computed[metric] = declared.resampled(self.trials(), self.point())
         return self._computed[metric]
+
+
+CellsByName = dict[tuple[str, str], Cell]
+"""By system and condition."""
 
 
 def aligned_scores(first: Cell, second: Cell) -> tuple[Floats, Floats, Bootstrap]:

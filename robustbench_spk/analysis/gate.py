@@ -146,16 +146,10 @@ def checks(
 ) -> list[Check]:
     """The EER, both errors at each threshold, failed trials, and each further metric."""
     first = next(iter(by_rate))
-
-    def of_false_accepts(at: Thresholds) -> float:
-        if at.far_pct is None or first is None:
-            return tolerances.of("false_accept_pct")
-        return tolerances.of_false_accepts(at.far_pct, first)
-
     found = [Check("EER", "eer_pct", tolerances.of("eer_pct"), "targets")]
     for far, at in by_rate.items():
         words, place = ("", "") if far == first else (f" (--far {far:g})", f"_at_{far:g}")
-        misses, accepts = tolerances.of("miss_pct"), of_false_accepts(at)
+        misses, accepts = tolerances.of("miss_pct"), tolerances.of_false_accepts(at.far_pct, first)
         found += [
             Check(f"misses{words}", f"miss{place}_pct", misses, "targets", at),
             Check(f"false accepts{words}", f"false_accept{place}_pct", accepts, "non-targets", at),
@@ -164,7 +158,7 @@ def checks(
     for name in metrics:
         metric, tolerance = declared_metrics()[name], tolerances.of(name)
         if metric.rate_of == "non-targets" and name not in tolerances.named:
-            tolerance = of_false_accepts(by_rate[first])
+            tolerance = tolerances.of_false_accepts(by_rate[first].far_pct, first)
         check = Check(metric.label, name, tolerance, metric.rate_of, None, metric.lower_is_better)
         found.append(check)
     return found

@@ -65,13 +65,8 @@ def on_unlike_tests(
     for theirs, ours in conditions.items():
         if new.cells[after, theirs].basis != old.cells[before, ours].basis:
             yield f"Under {ours}, each system is judged on the trials that are selected for it."
-    if not all(run.folder.has(tables.ATTACKS) for run in (old, new)):
-        return
-    then, now = (
-        run.folder.table(tables.ATTACKS).set_index(["system", "condition"]).loc[system]
-        for run, system in ((old, before), (new, after))
-    )
-    now = now.rename(index=conditions)
+    then, now = (run.folder.rows(tables.ATTACKS).set_index("condition") for run in (old, new))
+    then, now = then[then.system == before], now[now.system == after].rename(index=conditions)
     weaker = [
         name
         for name in then.index.intersection(now.index)

@@ -1,10 +1,10 @@
 """What a selection of trials, such as those across languages, costs against its reference."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 
 import pandas as pd
 
-from robustbench_spk.analysis.finished import Cell
+from robustbench_spk.analysis.finished import CellsByName
 from robustbench_spk.analysis.paired import single_difference
 from robustbench_spk.analysis.wording import RunTables, change
 from robustbench_spk.results import tables
@@ -26,9 +26,7 @@ def reference_of(selection: str, others: Collection[str]) -> str:
     return next((name for name in _REFERENCES.get(selection, ()) if name in others), "")
 
 
-def selection_costs(
-    system: str, conditions: pd.DataFrame, cells: Mapping[tuple[str, str], Cell]
-) -> Iterator[Row]:
+def selection_costs(system: str, conditions: pd.DataFrame, cells: CellsByName) -> Iterator[Row]:
     """The rows of `selections`: each selection against its reference under the same audio."""
     measured = conditions[[(system, name) in cells for name in conditions.condition]]
     for _, alike in measured.groupby("audio", sort=False):

@@ -9,13 +9,39 @@ from typing import Any
 import pandas as pd
 
 from robustbench_spk.analysis.deployments import Deployments
-from robustbench_spk.analysis.leaks import threshold_phrase
-from robustbench_spk.analysis.wording import RunTables, figure, threshold_text
+from robustbench_spk.analysis.verdicts import leaking
+from robustbench_spk.analysis.wording import RunTables, figure, listed, threshold_text
 from robustbench_spk.metrics.definitions import ERROR_PAIRS
 from robustbench_spk.results import tables
 from robustbench_spk.results.schema import with_bounds
 
 _SET_ON = {"all": "all conditions together", "worst": "the worst condition", "field": "a part"}
+_MOST_SENTENCES = 2
+
+
+def threshold_phrase(point: Any) -> str:
+    """How a sentence on the errors at a row of `operating_points` begins."""
+    if point["threshold_on"] == "ship":
+        return "At the threshold that `ship` set"
+    if point["threshold_on"] == "given":
+        return f"At the given threshold of {float(point['threshold'])!r}"
+    return f"With its threshold set for {point['far_pct']:g} % false accepts"
+
+
+def leak_sentences(run: Deployments) -> Iterator[str]:
+    """Every system that leaks, under its worst condition, and the worst system first."""
+    rows = leaking(run.in_both(tables.OPERATING_POINTS))
+    rows = rows.assign(excess=rows.false_accept_pct / rows.far_pct)
+    rows = rows.sort_values("excess", ascending=False, kind="stable").drop_duplicates("system")
+    worst = rows.to_dict("records")
+    for row in worst[:_MOST_SENTENCES]:
+        yield (
+            f"{threshold_phrase(row)}, {run.system(row['system'])} lets in "
+            f"{figure(row, 'false_accept_pct')} of impostors {run.place(row)}."
+        )
+    if others := worst[_MOST_SENTENCES:]:
+        names = [f"{run.system(r['system'])} with {r['false_accept_pct']:.2g} %" for r in others]
+        yield f"Also over the rate: {listed(names, None)}."
 
 
 def fixed_errors(run: RunTables, **wanted: Any) -> tuple[str, str]:

@@ -58,8 +58,10 @@ class Tolerances:
     def of(self, column: str) -> float:
         return self.named.get(column, self.default)
 
-    def of_false_accepts(self, far_pct: float, first_far_pct: float) -> float:
-        """At the threshold for a rate. One that is named is for the first rate, and is scaled."""
+    def of_false_accepts(self, far_pct: float | None, first_far_pct: float | None) -> float:
+        """At the threshold for any rate. One that is named is for the first rate, and is scaled."""
+        if far_pct is None or first_far_pct is None:
+            return self.of("false_accept_pct")
         if (named := self.named.get("false_accept_pct")) is not None:
             return named * (far_pct / first_far_pct)
         return min(self.default, _SHARE_OF_FAR * far_pct)

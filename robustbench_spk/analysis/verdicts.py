@@ -11,9 +11,8 @@ import pandas as pd
 
 from robustbench_spk.analysis import identification
 from robustbench_spk.analysis.curves import LIMITS, Curve, breaking_point, snr_gap
-from robustbench_spk.analysis.finished import Cell, paired
+from robustbench_spk.analysis.finished import CellsByName, paired
 from robustbench_spk.analysis.intervals import with_interval
-from robustbench_spk.analysis.leaks import leaking
 from robustbench_spk.analysis.paired import ROUNDING, differences, single_difference
 from robustbench_spk.analysis.selection_costs import selection_costs
 from robustbench_spk.core.records import Floats
@@ -27,6 +26,7 @@ EER, LOCKOUT, INTRUSION = "eer_pct", "lockout_pct", "intrusion_pct"
 RETUNED_LOCKOUT = "retuned_lockout_pct"
 HELPS, HARMS = "helps", "harms"
 POINTS_ADDED, RATIO_TO_CLEAN = "points added", "ratio to clean"
+_TIMES_THE_RATE = 2
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,7 @@ class Judge:
     """
 
     def __init__(
-        self,
-        frames: Frames,
-        cells: Mapping[tuple[str, str], Cell],
-        criteria: Criteria,
-        points: Sequence[pd.DataFrame],
+        self, frames: Frames, cells: CellsByName, criteria: Criteria, points: Sequence[pd.DataFrame]
     ) -> None:
         self.cells, self.criteria = cells, criteria
         self._frames, self._points = frames, points
@@ -190,13 +186,12 @@ class Judge:
     def _leaderboard(self) -> Iterator[Row]:
         """Systems are ordered by their paired wins, which failing on hard trials cannot gain."""
         metric, systems = self.criteria.rank_by, self._systems
-        sign = 1 if declared_metrics()[metric].lower_is_better else -1
         wins = dict.fromkeys(systems.index, 0)
         apart = set()
         for pair in combinations(systems.index, 2):
             found = self._mean_difference(*pair, metric)
             if abs(found["difference"]) > ROUNDING:
-                wins[pair[int(sign * found["difference"] > 0)]] += 1
+                wins[better(pair, found["difference"], metric)] += 1
             if found["significant"]:
                 apart.add(frozenset(pair))
         rows = self._frames[tables.METRICS]
@@ -228,6 +223,21 @@ class Judge:
         for scope, resampled in figures.items():
             row |= with_interval(f"{scope}_{name}", resampled, n_trials)
         return row
+
+
+def better(pair: Sequence[str], difference: float, metric: str) -> str:
+    """The better of two systems, where `difference` is the first's metric minus the second's."""
+    return pair[int((difference > 0) == declared_metrics()[metric].lower_is_better)]
+
+
+def leaking(points: pd.DataFrame) -> pd.DataFrame:
+    """The rows of `operating_points` that break their false-accept rate.
+
+    Their whole interval lies above it, or their estimate is over twice as high. Such a system locks
+    few true speakers out, and would otherwise look the safest.
+    """
+    clearly = points.false_accept_low_pct > points.far_pct
+    return points[clearly | (points.false_accept_pct > _TIMES_THE_RATE * points.far_pct)]
 
 
 def with_counterpart(metric: str) -> tuple[str, ...]:

@@ -7,11 +7,11 @@ import pandas as pd
 
 from robustbench_spk.analysis import gate, gate_notes
 from robustbench_spk.analysis.counterparts import Counterparts
+from robustbench_spk.analysis.deployments import side_of
 from robustbench_spk.analysis.finished import Cell, FinishedRun
 from robustbench_spk.analysis.tolerances import GivenTolerance, Tolerances
 from robustbench_spk.core.errors import UserError, some
 from robustbench_spk.metrics import METRICS
-from robustbench_spk.report.captions import side_of
 from robustbench_spk.report.comparability import (
     refuse_other_settings,
     refuse_other_thresholds,

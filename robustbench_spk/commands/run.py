@@ -83,16 +83,15 @@ def finish(
     sides = {tables.SIDES: sides_table(by_side, grid.info["both_sides_due"])}
     results = replace(results, verdicts=results.verdicts | sides | findings(results))
     write_page(results, folder / PAGE)
-    info = _write_verdicts(folder, grid, results)
-    write_text(folder / SUMMARY, summary_markdown(results.deployments, info))
+    _write_verdicts(folder, grid, results)
+    write_text(folder / SUMMARY, summary_markdown(results))
 
 
-def _write_verdicts(folder: Path, grid: Grid, results: Results) -> dict[str, Any]:
+def _write_verdicts(folder: Path, grid: Grid, results: Results) -> None:
     write_tables(folder, results.verdicts)
     names = sorted({table.name for table in (*grid.frames, *results.verdicts)})
     info = grid.info | {"tables": names, "verdicts": results.sentences}
     writer.write_marker(folder / MANIFEST, info)
-    return info
 
 
 def _say_what_differs(earlier: RunFolder, plan: Plan, keys: Keys) -> None:

@@ -120,7 +120,7 @@ def _judge(
 
     def findings(results: Results) -> Frames:
         found = TableBuilder()
-        rows = judgement.judged(results.deployments, plan.side, requirement, refused_pct(plan))
+        rows = judgement.judged(results.deployments, requirement, refused_pct(plan))
         found.add(tables.SHIP, rows)
         verdict = judgement.overall(rows.verdict[rows.system == chosen.name])
         unproven = verdict == SHIPS and decision["lacks_deployment"]

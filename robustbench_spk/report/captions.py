@@ -23,11 +23,6 @@ _WHOSE = {"test trials": "the test speakers", "development speakers": "the devel
 _SAME_SESSION = re.compile(r"within one (recording )?session")
 
 
-def side_of(info: Mapping[str, Any]) -> str:
-    """The deployment that a run's own tables hold."""
-    return info["study"].get("side") or "test"
-
-
 def measured_metric(run: RunTables, name: str) -> Metric:
     metric = METRICS.load(name)
     if name not in run.rows(tables.METRICS):
@@ -51,7 +46,7 @@ def tested_on(info: Mapping[str, Any]) -> str:
 
 def deployment_notes(run: Deployments) -> list[str]:
     """Which deployment the figures are of, if any audio was degraded."""
-    return [_DEPLOYMENT_NOTES[side_of(run.info)]] if run.degrades else []
+    return [_DEPLOYMENT_NOTES[run.side]] if run.degrades else []
 
 
 def session_notes(caveats: Iterable[str]) -> list[str]:

@@ -21,19 +21,16 @@ def embeddings(
     """`name` is a model's or a system's. `settings` are those that a run folder does not keep."""
     systems = {entry["system"]: entry for entry in run.info["systems"]}
     # A model's first system has no treatment.
-    stored = ({entry["model"]: entry for entry in reversed(systems.values())} | systems)[
-        among(name, [*run.info["models"], *systems], "model or system")
-    ]
+    named = {entry["model"]: entry for entry in reversed(systems.values())} | systems
+    stored = named[among(name, [*run.info["models"], *systems], "model or system")]
     conditions = {entry["condition"]: entry["key"] for entry in run.info["conditions"]}
-    among(condition, conditions, "condition")
+    wanted = conditions[among(condition, conditions, "condition")]
 
     # The study file of `ship` names all the speakers, though it may have tested half of them.
     plan = make_plan(make_study(run.path, {"half": run.info["study"].get("half"), **settings}))
     keys = Keys(plan)
     system = next((s for s in plan.systems if keys.system(s) == stored["key"]), None)
-    heard = next(
-        (c for c in plan.all_conditions if keys.condition(c) == conditions[condition]), None
-    )
+    heard = next((c for c in plan.all_conditions if keys.condition(c) == wanted), None)
     same_clips = keys.hashes["audio"] == run.info["hashes"]["audio"]
     if not (system and heard and same_clips):
         found = {name: system, condition: heard, run.info["data"]["name"]: same_clips}

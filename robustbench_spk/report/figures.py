@@ -37,7 +37,7 @@ def _axis_title(run: RunTables, name: str) -> str:
 
 
 def _deployment(run: Deployments) -> str:
-    return captions.DEPLOYMENTS[captions.side_of(run.info)] * run.degrades
+    return captions.DEPLOYMENTS[run.side] * run.degrades
 
 
 def _captioned(

@@ -2,16 +2,18 @@
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import combinations
 from typing import Any
 
 import pandas as pd
 
-from robustbench_spk.analysis.verdicts import with_counterpart
+from robustbench_spk.analysis.verdicts import better, with_counterpart
 from robustbench_spk.analysis.wording import RunTables, figure, listed
 from robustbench_spk.core.errors import among
 from robustbench_spk.metrics.base import declared_metrics
-from robustbench_spk.report.captions import DEPLOYMENTS, caption_notes, metric_title, side_of
+from robustbench_spk.report.captions import DEPLOYMENTS, caption_notes, metric_title
 from robustbench_spk.report.merging import Results
 from robustbench_spk.results import tables
 
@@ -119,7 +121,7 @@ def page_tables(results: Results) -> dict[str, dict[str, str]]:
     measured = results.frames[tables.METRICS].dropna(axis="columns", how="all")
     wanted = ("eer_pct", "min_dcf", "lockout_pct", results.criteria.rank_by)
     return {
-        DEPLOYMENTS[side_of(own.runs[0].info)]: {
+        DEPLOYMENTS[own.deployments.side]: {
             declared_metrics()[name].label: latex_table(own, name)
             for name in dict.fromkeys(wanted)
             if name in measured
@@ -158,16 +160,15 @@ def _rivals(run: RunTables, systems: Sequence[str], names: Sequence[str]) -> lis
     return [system for system in systems if not barred[system]]
 
 
-def _significant_bests(
-    results: Results, rivals: Sequence[str], metric: str
-) -> Iterator[tuple[str, str]]:
+def _significant_bests(results: Results, rivals: list[str], metric: str) -> set[tuple[str, str]]:
     """Each system, with each condition under which it beats every other by the paired test."""
-    sign = 1 if declared_metrics()[metric].lower_is_better else -1
-    measured = results.frames[tables.METRICS].query("condition == 'clean'").dropna(subset=metric)
-    for system in rivals if len(rivals) > 1 and set(rivals) <= set(measured.system) else []:
-        duels = [results.judge.comparison(system, own, metric) for own in rivals if own != system]
-        won = [set(d.condition[d.significant & (sign * d.difference < 0)]) for d in duels]
-        yield from ((system, condition) for condition in set.intersection(*won))
+    clean = results.deployments.rows(tables.METRICS, condition="clean").dropna(subset=metric)
+    wins = Counter[tuple[str, str]]()
+    for pair in combinations(clean.system[clean.system.isin(rivals)], 2):
+        rows = results.judge.comparison(*pair, metric)
+        for row in rows[rows.significant].to_dict("records"):
+            wins[better(pair, row["difference"], metric), row["condition"]] += 1
+    return {place for place, count in wins.items() if count == len(set(rivals)) - 1}
 
 
 def _subject(names: Sequence[str], intervals: bool) -> str:

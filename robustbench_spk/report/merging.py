@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from robustbench_spk.analysis.deployments import Deployments
-from robustbench_spk.analysis.finished import Cell, FinishedRun
+from robustbench_spk.analysis.finished import CellsByName, FinishedRun
 from robustbench_spk.analysis.verdicts import Criteria, Judge
 from robustbench_spk.attacks.results import without_attacks
 from robustbench_spk.core.errors import UserError
@@ -18,7 +18,7 @@ from robustbench_spk.core.files import short_name
 from robustbench_spk.report.comparability import refuse_other_settings, shared_conditions
 from robustbench_spk.report.sentences import sentences
 from robustbench_spk.results import tables
-from robustbench_spk.results.builder import Frames
+from robustbench_spk.results.builder import Frames, Row
 from robustbench_spk.results.folder import RunFolder
 from robustbench_spk.results.schema import Table
 from robustbench_spk.results.sweeps import main_sweeps
@@ -52,7 +52,7 @@ class Results:
     def frames(self) -> Frames:
         return without_attacks(self.with_attacks)
 
-    def cells_by_side(self, side: str) -> dict[str, dict[tuple[str, str], Cell]]:
+    def cells_by_side(self, side: str) -> dict[str, CellsByName]:
         """`side` is that of the first deployment."""
         return {side: self.cells} | ({"both": self.both_sides.cells} if self.both_sides else {})
 
@@ -66,7 +66,7 @@ class Results:
         return sentences(self)
 
     @cached_property
-    def cells(self) -> dict[tuple[str, str], Cell]:
+    def cells(self) -> CellsByName:
         kept = set(self.frames[tables.CONDITIONS].condition)
         return {place: cell for place, cell in self.judge.cells.items() if place[1] in kept}
 
@@ -79,7 +79,7 @@ class _Merger:
 
     def __init__(self, folders: Sequence[RunFolder], paths: Sequence[Path]) -> None:
         self.folders = folders
-        self.cells: dict[tuple[str, str], Cell] = {}
+        self.cells: CellsByName = {}
         self.models: dict[str, Any] = {}
         self._parts: dict[Table, list[pd.DataFrame]] = defaultdict(list)
         self._identities: dict[str, object] = {}
@@ -96,44 +96,32 @@ class _Merger:
         for other in reversed(earlier):
             conditions |= shared_conditions(other, folder)
             _check_settings(other, folder)
+        cells = {(s, conditions.get(c, c)): cell for (s, c), cell in run.cells.items()}
         renamed: dict[str, dict[str, str]] = {"condition": conditions, "system": {}, "model": {}}
         for model, record in folder.info["models"].items():
             entries = [entry for entry in folder.info["systems"] if entry["model"] == model]
             own = {entry["system"]: _identity(run, entry) for entry in entries}
-            if self._clashes(run, model, own, conditions):
+            if self._clashes(self.models.get(model, record), record, own, cells):
                 renamed["model"][model] = name = f"{model} ({place})"
                 renamed["system"] |= {system: name + system.removeprefix(model) for system in own}
                 record = record | {"label": f"{record['label']} ({place})"}
             self._identities |= {renamed["system"].get(s, s): value for s, value in own.items()}
             self.models.setdefault(renamed["model"].get(model, model), record)
-        for (system, condition), cell in run.cells.items():
-            self.cells.setdefault(
-                (renamed["system"].get(system, system), conditions.get(condition, condition)), cell
-            )
-        for table in tables.TABLES.values():
-            if table.key and folder.has(table):
-                self._parts[table].append(
-                    self._renamed(folder, table, renamed).assign(run=position)
-                )
+        for (system, condition), cell in cells.items():
+            self.cells.setdefault((renamed["system"].get(system, system), condition), cell)
+        for table in (table for table in tables.TABLES.values() if table.key and folder.has(table)):
+            self._parts[table].append(self._renamed(folder, table, renamed).assign(run=position))
 
-    def _clashes(
-        self, run: FinishedRun, model: str, own: dict[str, object], conditions: dict[str, str]
-    ) -> bool:
-        record = run.folder.info["models"][model]
-        known = self.models.get(model, record)
-        if known["fingerprint"] != record["fingerprint"]:
-            return True
-        if known["card"]["languages"] != record["card"]["languages"]:
-            return True
-        if any(self._identities.get(system, value) != value for system, value in own.items()):
-            return True
+    def _clashes(self, known: Row, record: Row, own: dict[str, object], cells: CellsByName) -> bool:
+        """Whether a model differs from the `known` one of its name. `own` has its systems."""
         # The scores count too: the key of Python code or a service cannot vouch for every input.
-        pairs = (
-            (self.cells.get((system, conditions.get(condition, condition)), cell), cell)
-            for (system, condition), cell in run.cells.items()
-            if system in own
+        pairs = ((self.cells.get(at, cell), cell) for at, cell in cells.items() if at[0] in own)
+        return (
+            known["fingerprint"] != record["fingerprint"]
+            or known["card"]["languages"] != record["card"]["languages"]
+            or any(self._identities.get(system, value) != value for system, value in own.items())
+            or any((old.key, old.digest) != (new.key, new.digest) for old, new in pairs)
         )
-        return any((old.key, old.digest) != (new.key, new.digest) for old, new in pairs)
 
     def _renamed(
         self, folder: RunFolder, table: Table, names: dict[str, dict[str, str]]
@@ -147,9 +135,7 @@ class _Merger:
         changes = names | {"audio": names["condition"]}
         changes |= dict.fromkeys(["baseline", "other"], names["system"])
         changes |= {"source": names["model"]} if table is tables.ATTACKS else {}
-        return frame.replace(
-            {column: new for column, new in changes.items() if new and column in frame}
-        )
+        return frame.replace({name: new for name, new in changes.items() if new and name in frame})
 
 
 def _earliest(table: Table, parts: list[pd.DataFrame]) -> pd.DataFrame:

@@ -108,8 +108,7 @@ def _deployment(results: Results, stops: pd.DataFrame, weak_spots: list[str] | N
     cut = [table.name for table, frame in fitting.items() if len(frame) < len(frames[table])]
     named = {table.name: frame for table, frame in (frames | fitting).items()} | derived
     shown = {name: _columns(named[name]) for name in sorted(named) if len(named[name])}
-    side = captions.side_of(results.runs[0].info)
-    return {"side": side, "tables": shown, "cut": cut, "weak_spots": weak_spots}
+    return {"side": results.deployments.side, "tables": shown, "cut": cut, "weak_spots": weak_spots}
 
 
 def _stress_options(spec: str, run: RunFolder) -> str:

@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 import pandas as pd
 
+from robustbench_spk.analysis.deployments import side_of
 from robustbench_spk.analysis.verdicts import with_counterpart
 from robustbench_spk.analysis.wording import figure
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.metrics.base import declared_metrics
-from robustbench_spk.report.captions import DEPLOYMENTS, caption_notes, measured_metric, side_of
+from robustbench_spk.report.captions import DEPLOYMENTS, caption_notes, measured_metric
 from robustbench_spk.report.latex import latex_table
 from robustbench_spk.report.merging import Results, merged, stored_tables
 from robustbench_spk.report.methods import methods_paragraph
@@ -85,7 +86,7 @@ class Run(RunFolder):
         cells = cells.assign(text=[" / ".join(figure(r, n, unit) for n in names) for r in records])
         grid = cells.pivot(index="condition", columns="system", values="text")
         grid = grid.loc[run.conditions.index, run.systems.index]
-        labels = pd.Index(map(run.label, run.systems.index), name=DEPLOYMENTS[side_of(run.info)])
+        labels = pd.Index(map(run.label, run.systems.index), name=DEPLOYMENTS[run.side])
         return _WholeFrame(grid.to_numpy(), list(run.conditions.label), labels)
 
     def scores(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -11,15 +11,19 @@ from robustbench_spk.analysis.breaking_sentences import breaking_points
 from robustbench_spk.analysis.deployments import IN_WORDS, Deployments
 from robustbench_spk.analysis.enrolment_sentences import enrolment_sentences
 from robustbench_spk.analysis.field_sentences import field_sentences, field_warnings
-from robustbench_spk.analysis.leaks import leak_sentences
 from robustbench_spk.analysis.search_sentences import search_topics
 from robustbench_spk.analysis.selection_costs import selection_sentences
-from robustbench_spk.analysis.threshold_sentences import at_fixed_threshold, operating_points
+from robustbench_spk.analysis.threshold_sentences import (
+    at_fixed_threshold,
+    leak_sentences,
+    operating_points,
+)
 from robustbench_spk.analysis.treatment_sentences import treatment_sentences
 from robustbench_spk.analysis.verdicts import (
     POINTS_ADDED,
     RATIO_TO_CLEAN,
     Criteria,
+    better,
     with_counterpart,
 )
 from robustbench_spk.analysis.weak_spots import hidden_by_pooling
@@ -214,11 +218,7 @@ def _like_with_like(run: RunTables) -> Iterator[tuple[str, str]]:
 def _duel(run: Deployments, criteria: Criteria, first: str, second: str) -> str:
     metric, board = declared_metrics()[criteria.rank_by], run.rows(tables.LEADERBOARD)
     both = board.set_index("system").loc[[first, second]]
-    names, sign = (run.system(first), run.system(second)), 1 if metric.lower_is_better else -1
-
-    def better(row: Any) -> str:
-        return names[int(sign * row["difference"] > 0)]
-
+    names = run.system(first), run.system(second)
     beside = []
     for error in set(with_counterpart(criteria.rank_by)) - {criteria.rank_by}:
         ours, theirs = (figure(run.highest(system, error), error) for system in (first, second))
@@ -230,7 +230,7 @@ def _duel(run: Deployments, criteria: Criteria, first: str, second: str) -> str:
             f"impostors get past {leaky}. {beside[0]}"
         )
     rows = run.between(tables.COMPARISONS, first, second)
-    winners = [better(row) for row in rows[rows.significant].to_dict("records")]
+    winners = [better(names, own, criteria.rank_by) for own in rows.difference[rows.significant]]
     wins = [
         f"{name} is significantly better under {winners.count(name)} of {len(rows)} conditions"
         for name in names
@@ -246,7 +246,8 @@ def _duel(run: Deployments, criteria: Criteria, first: str, second: str) -> str:
             continue  # Guessing or rejecting everyone cannot get worse, which is no robustness.
         subject = subjects.get(row["meaning"], f"mean {metric.label} under stress")
         digits = 1 if metric.unit == "%" and row["meaning"] != RATIO_TO_CLEAN else 2
-        verdict = f"{better(row)} is better" if row["significant"] else "no significant difference"
+        winner = better(names, row["difference"], criteria.rank_by)
+        verdict = f"{winner} is better" if row["significant"] else "no significant difference"
         values = f"{row['value']:.{digits}f} against {row['other_value']:.{digits}f}"
         parts.append(f"In the {subject} ({values}), {verdict}.")
     # Every curve that shows a gap is named, whichever system it favours.

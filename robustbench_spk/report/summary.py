@@ -2,14 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from robustbench_spk.analysis.deployments import Deployments
 from robustbench_spk.analysis.threshold_sentences import fixed_errors
 from robustbench_spk.analysis.wording import BEST_CASE_NOTE, figure
 from robustbench_spk.metrics.definitions import ERROR_PAIRS
-from robustbench_spk.report.merging import stored_tables
+from robustbench_spk.report.merging import Results, stored_tables
 from robustbench_spk.results import tables
 from robustbench_spk.results.folder import RunFolder
 
@@ -41,10 +41,10 @@ def markdown_table(table: TextTable) -> str:
     return "\n".join([markdown_text(table.caption), "", *lines])
 
 
-def summary_markdown(run: Deployments, info: Mapping[str, Any]) -> str:
+def summary_markdown(results: Results) -> str:
     """Every sentence, each system's figures in each deployment, and every caveat."""
-    parts = ["# Summary"]
-    for topic, sentences in (info["verdicts"] | {"Keep in mind": info["caveats"]}).items():
+    run, info, parts = results.deployments, results.runs[0].info, ["# Summary"]
+    for topic, sentences in (results.sentences | {"Keep in mind": info["caveats"]}).items():
         if sentences:
             parts += [f"## {topic}", "\n".join(f"- {markdown_text(line)}" for line in sentences)]
     parts += ["## Figures", markdown_text(_basis(run))]

@@ -9,9 +9,8 @@ import pandas as pd
 from robustbench_spk.analysis.breaking_sentences import breaking_place, worst_points
 from robustbench_spk.analysis.curves import LIMITS
 from robustbench_spk.analysis.threshold_sentences import set_on
-from robustbench_spk.analysis.verdicts import Criteria
+from robustbench_spk.analysis.verdicts import Criteria, better
 from robustbench_spk.analysis.wording import RunTables, listed, threshold_text
-from robustbench_spk.metrics.base import declared_metrics
 from robustbench_spk.report.styles import system_styles
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Frames, Row
@@ -61,8 +60,7 @@ def stage_labels(systems: pd.DataFrame) -> dict[str, dict[str, str]]:
 
 def with_words(run: RunTables, criteria: Criteria) -> Frames:
     """The tables, with further columns that say in words what each row holds."""
-    frames, metric = run.frames, declared_metrics()[criteria.rank_by]
-    board = run.rows(tables.LEADERBOARD)
+    frames, board = run.frames, run.rows(tables.LEADERBOARD)
     barred = set(board.system[board.breaks_far & criteria.ranks_by_misses])
 
     def standing(row: Row) -> Row:
@@ -76,7 +74,7 @@ def with_words(run: RunTables, criteria: Criteria) -> Frames:
         pair = row["system"], row["other"]
         if leaky := [run.system(name) for name in pair if name in barred]:
             return {"verdict": f"none: too many impostors get past {listed(leaky)}", "winner": ""}
-        winner = pair[(row["difference"] < 0) != metric.lower_is_better]
+        winner = better(pair, row["difference"], criteria.rank_by)
         verdict = _verdict(row, f"{run.label(winner)} is better")
         return {"verdict": verdict, "winner": winner if row["significant"] else ""}
 

@@ -1,11 +1,11 @@
 """Counts of the stored scores: both errors at the stops of the page's slider, and histograms."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
-from robustbench_spk.analysis.finished import Cell
+from robustbench_spk.analysis.finished import Cell, CellsByName
 from robustbench_spk.core.records import Floats
 from robustbench_spk.metrics.operating_point import OperatingPoint
 from robustbench_spk.results.builder import Row
@@ -69,7 +69,7 @@ def _spread_thresholds(clean: Cell, hardest: Cell) -> set[float]:
     return {value for values in found for value in _rounded(values)}
 
 
-def threshold_stops(cells: Mapping[tuple[str, str], Cell], given: Collection[str]) -> pd.DataFrame:
+def threshold_stops(cells: CellsByName, given: Collection[str]) -> pd.DataFrame:
     """Each system's thresholds, from the lowest. The `main` one is that of the lock-out.
 
     The user gave those of the systems in `given`.
@@ -88,7 +88,7 @@ def threshold_stops(cells: Mapping[tuple[str, str], Cell], given: Collection[str
     return pd.DataFrame(rows)
 
 
-def score_counts(cells: Mapping[tuple[str, str], Cell], stops: pd.DataFrame) -> pd.DataFrame:
+def score_counts(cells: CellsByName, stops: pd.DataFrame) -> pd.DataFrame:
     """For each system and condition, the count of each error at each stop, and the histograms."""
     thresholds = {system: own.to_numpy() for system, own in stops.groupby("system").threshold}
     rows = []

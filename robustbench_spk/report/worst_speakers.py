@@ -1,11 +1,9 @@
 """The speakers who are hit hardest, and who is taken for whom: the heads of two long tables."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
-from robustbench_spk.analysis.finished import Cell
+from robustbench_spk.analysis.finished import Cell, CellsByName
 from robustbench_spk.core.records import Floats
 from robustbench_spk.metrics.bootstrap import ratio
 
@@ -25,7 +23,7 @@ def _mean_target_scores(cell: Cell, n_speakers: int) -> Floats:
     return ratio(sums.astype(float), np.bincount(speaker, minlength=n_speakers).astype(float))
 
 
-def worst_speakers(speakers: pd.DataFrame, cells: Mapping[tuple[str, str], Cell]) -> pd.DataFrame:
+def worst_speakers(speakers: pd.DataFrame, cells: CellsByName) -> pd.DataFrame:
     """For each cell and each `error`, the speakers with the highest rates above zero.
 
     Under hard stress many miss every trial, so ties in misses go to the lowest mean target score.
@@ -38,10 +36,8 @@ def worst_speakers(speakers: pd.DataFrame, cells: Mapping[tuple[str, str], Cell]
         speakers.assign(error="miss", rate_pct=speakers.miss_at_eer_pct, mean_score=means),
         speakers.assign(error="false accept", rate_pct=speakers.false_accept_at_eer_pct),
     ]
-    erring = pd.concat(kinds, ignore_index=True).query("rate_pct > 0")
-    erring = erring.assign(
-        n_tied=erring.groupby([*_CELL, "error", "rate_pct"]).speaker.transform("size")
-    )
+    erring = pd.concat(kinds, ignore_index=True).query("rate_pct > 0").copy()
+    erring["n_tied"] = erring.groupby([*_CELL, "error", "rate_pct"]).speaker.transform("size")
     # A speaker with no score at all failed on every trial, and comes first.
     ranked = erring.sort_values(
         ["rate_pct", "mean_score"], ascending=[False, True], na_position="first"

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from robustbench_spk.analysis.deployments import Deployments
-from robustbench_spk.analysis.finished import Cell
+from robustbench_spk.analysis.finished import CellsByName
 from robustbench_spk.analysis.intervals import with_interval
 from robustbench_spk.metrics.bootstrap import ratio
 from robustbench_spk.results import tables
@@ -37,10 +37,10 @@ def overall(verdicts: "pd.Series[str]") -> str:
 
 
 def judged(
-    run: Deployments, side: str, requirement: Requirement, refused: Mapping[str, float]
+    run: Deployments, requirement: Requirement, refused: Mapping[str, float]
 ) -> pd.DataFrame:
-    """The rows of the table `ship`. `side` is that of a run with one deployment."""
-    rows = run.in_both(tables.OPERATING_POINTS).replace({"side": {"": side}})
+    """The rows of the table `ship`."""
+    rows = run.in_both(tables.OPERATING_POINTS)
     rows = rows.assign(refused_pct=rows.condition.map(refused))
     if len(field := run.rows(tables.FIELD)):
         field = field.assign(refused_pct=field.failed_high_pct.where(field.miss_pct.isna(), 0))
@@ -50,9 +50,7 @@ def judged(
     return rows.assign(verdict=[verdict(row, requirement) for row in rows.to_dict("records")])
 
 
-def gains(
-    cells: Mapping[str, Mapping[tuple[str, str], Cell]], system: str, plain: str, far: float
-) -> Iterator[Row]:
+def gains(cells: Mapping[str, CellsByName], system: str, plain: str, far: float) -> Iterator[Row]:
     """The rows of the table `ship_gains`, from the test's cells by side."""
     trials = {
         (side, name, condition): cell.trials()
