@@ -89,7 +89,10 @@ class RunTables:
         self.frames = frames
         self.systems = _by_name(frames[tables.SYSTEMS], "system")
         self.conditions = _by_name(frames[tables.CONDITIONS], "condition")
-        self.degrades = bool((self.conditions.audio != "clean").any())
+
+    @property
+    def degrades(self) -> bool:
+        return bool((self.conditions.audio != "clean").any())
 
     def rows(self, table: Table, **wanted: Any) -> pd.DataFrame:
         """The rows with the wanted values; none if the run lacks the table."""

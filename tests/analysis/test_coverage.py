@@ -12,7 +12,6 @@ from scipy.stats import norm
 
 from robustbench_spk.analysis.paired import single_difference
 from robustbench_spk.analysis.resampling import SourceWeights, TrialResampling
-from robustbench_spk.metrics import bootstrap
 from robustbench_spk.metrics.bootstrap import interval
 from robustbench_spk.metrics.scored_trials import ScoredTrials
 
@@ -40,14 +39,9 @@ class Effects(NamedTuple):
 
 
 STRONG, WEAK = Effects(0.6, 0.3, 0.6, 0.5), Effects(0.4, 0.2, 0.3, 0.8)
+RESAMPLES = 300
 
-
-@pytest.fixture(autouse=True)
-def fewer_resamples(monkeypatch):
-    monkeypatch.setattr(bootstrap, "RESAMPLES", 300)
-    bootstrap.speaker_counts.cache_clear()
-    yield
-    bootstrap.speaker_counts.cache_clear()
+pytestmark = pytest.mark.usefixtures("fewer_resamples")
 
 
 class Corpus:

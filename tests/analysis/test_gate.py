@@ -16,21 +16,15 @@ from robustbench_spk.analysis import gate
 from robustbench_spk.analysis.finished import Cell
 from robustbench_spk.analysis.tolerances import Tolerances
 from robustbench_spk.core.fingerprints import array_fingerprint
-from robustbench_spk.metrics import bootstrap
 from robustbench_spk.metrics.bootstrap import Bootstrap
 from robustbench_spk.metrics.operating_point import OperatingPoint
 from robustbench_spk.metrics.scored_trials import ScoredTrials
 
 SPEAKERS, CLIPS, NONTARGETS_PER_TARGET = 40, 10, 4
 EER_PCT = {"clean": 3, "noise": 10}
+RESAMPLES = 200
 
-
-@pytest.fixture(autouse=True)
-def fewer_resamples(monkeypatch):
-    monkeypatch.setattr(bootstrap, "RESAMPLES", 200)
-    bootstrap.speaker_counts.cache_clear()
-    yield
-    bootstrap.speaker_counts.cache_clear()
+pytestmark = pytest.mark.usefixtures("fewer_resamples")
 
 
 class Corpus:

@@ -67,7 +67,9 @@ def test_a_planted_file_is_found():
 
 def test_where_no_curve_breaks_the_nearest_to_breaking_is_shown():
     sweeps = pd.DataFrame({"curve": ["room", "hall"], "axis": "RT60", "unit": "s", "harder": "up"})
-    points = sweeps.assign(status="never reached", mildest=0.3, hardest=[0.9, 2.0])
+    points = sweeps[["curve", "unit"]].assign(
+        status="never reached", mildest=0.3, hardest=[0.9, 2.0]
+    )
     for rates in ([7.3, 13.9], [13.9, 7.3]):
         (worst,) = worst_points(named(sweeps=sweeps), points.assign(at_hardest_pct=rates))
         assert worst["at_hardest_pct"] == 13.9

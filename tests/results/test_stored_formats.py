@@ -92,7 +92,7 @@ def test_imported_results_give_the_stored_scores(imported, monkeypatch):
 
 def test_an_index_of_format_1_names_all_its_audio():
     model = build_model(f"embeddings:{STORED / '1/perturbed/x.npz'}")
-    assert len(imported_files(model).keys) == 2 * 24
+    assert len(imported_files(model).features) == 2 * 24
 
 
 def test_errors_at_the_eer_threshold_have_today_s_names(stored):
