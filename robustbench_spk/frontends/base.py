@@ -27,7 +27,7 @@ class Batch:
 
     waveforms: Samples
     keys: Sequence[str] = ()
-    _computed: dict[object, "Tensor"] = field(default_factory=dict)
+    _computed: dict[object, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.waveforms)
@@ -35,14 +35,10 @@ class Batch:
     def part(self, start: int, stop: int) -> "Batch":
         return Batch(self.waveforms[start:stop], self.keys[start:stop])
 
-    def shared(self, feature: "Callable[[Tensor], Tensor]") -> "Tensor":
+    def shared(self, feature: Callable[[Samples], np.ndarray]) -> np.ndarray:
         """Compute a feature once for all front ends that ask for an equal one. Do not change it."""
-        import torch
-
         if feature not in self._computed:
-            # One version at a time stays in the processor's cache, and so is faster.
-            versions = torch.from_numpy(self.waveforms).split(1)
-            self._computed[feature] = torch.cat([feature(version) for version in versions])
+            self._computed[feature] = feature(self.waveforms)
         return self._computed[feature]
 
     def at_rate(self, rate: int) -> Samples:
@@ -128,7 +124,7 @@ def each_version(run: Callable[[Floats], Floats], inputs: Floats) -> list[Floats
         return list(pool.map(run, inputs[:, None]))
 
 
-def run_torch(module: Callable[..., Any], inputs: "Tensor", runtime: Runtime) -> Floats:
+def run_torch(module: Callable[..., Any], inputs: "Tensor | Floats", runtime: Runtime) -> Floats:
     import torch
 
     device = torch.device(runtime.device)
@@ -136,7 +132,7 @@ def run_torch(module: Callable[..., Any], inputs: "Tensor", runtime: Runtime) ->
         forbid_tf32()
     reduced = torch.autocast(device.type, torch.bfloat16, enabled=runtime.precision == "bf16")
     with torch.inference_mode(), reduced:
-        output = module(inputs.to(device))
+        output = module(torch.as_tensor(inputs, device=device))
     if not torch.is_tensor(output):
         raise UserError(
             f"The model returns a {type(output).__name__}. It must return the embeddings alone, "

@@ -54,7 +54,7 @@ class Cepstra(FrontEnd):
     hop: int = 160
 
     embeds = False
-    libraries = ("torch",)
+    libraries = ()
     uses_torch_device = False
 
     @property
@@ -65,7 +65,7 @@ class Cepstra(FrontEnd):
         from robustbench_spk.dsp.fbank import FilterBank
 
         bank = FilterBank(self.bands, "hamming", self.length, self.hop)
-        return lambda batch: [self.from_energies(e) for e in batch.shared(bank).double().numpy()]
+        return lambda batch: [self.from_energies(e) for e in batch.shared(bank).astype(float)]
 
     def from_energies(self, energies: Floats) -> Floats:
         level = logsumexp(energies, axis=1)

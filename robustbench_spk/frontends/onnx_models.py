@@ -63,8 +63,6 @@ class FilterBankOnnx(OnnxModel):
         self.architecture = f"ONNX over Kaldi filter banks with a {self.window.title()} window"
 
     def load(self, runtime: Runtime) -> Extract:
-        import torch
-
         from robustbench_spk.dsp.fbank import FilterBank
 
         bands, rate = self.file.bands, self.rate
@@ -73,11 +71,9 @@ class FilterBankOnnx(OnnxModel):
         run = self.file.load(runtime.device, self.output, rate, bands)
 
         def extract(batch: Batch) -> list[Floats]:
-            if rate == SAMPLE_RATE:
-                energies = batch.shared(bank)
-            else:
-                energies = bank(torch.from_numpy(batch.at_rate(rate)))
-            return each_version(run, (energies - energies.mean(1, keepdim=True)).numpy())
+            energies = batch.shared(bank) if rate == SAMPLE_RATE else bank(batch.at_rate(rate))
+            means = energies.mean(1, dtype=float, keepdims=True).astype(np.float32)
+            return each_version(run, energies - means)
 
         return extract
 

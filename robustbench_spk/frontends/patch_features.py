@@ -13,7 +13,7 @@ from torch import Tensor
 from robustbench_spk.core.errors import explained
 from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
 from robustbench_spk.core.libraries import require
-from robustbench_spk.core.records import Floats
+from robustbench_spk.core.records import Floats, Samples
 from robustbench_spk.frontends import textures
 from robustbench_spk.frontends.base import Batch, Extract, FrontEnd, Runtime, run_torch
 from robustbench_spk.frontends.hub import checkpoint_file
@@ -48,14 +48,14 @@ class _Learnt:
     patches: int
     runtime: Runtime
 
-    def __call__(self, waveforms: Tensor) -> Tensor:
+    def __call__(self, waveforms: Samples) -> Floats:
         network, rows = _network(self.name, self.weights, self.runtime.device), []
-        for samples in waveforms.numpy():
+        for samples in waveforms:
             image = textures.spectrogram_image(samples)
             patches = np.stack(textures.patches_of(image, self.patches))
             grey = np.tile(patches, -(-_LEAST_WIDTH // patches.shape[2])) / 255
-            rows.append(run_torch(network, torch.tensor(grey, dtype=torch.float32), self.runtime))
-        return torch.from_numpy(np.stack(rows))
+            rows.append(run_torch(network, grey.astype(np.float32), self.runtime))
+        return np.stack(rows)
 
 
 class PatchFeatures(FrontEnd):
@@ -81,8 +81,8 @@ class PatchFeatures(FrontEnd):
         def described(batch: Batch, name: str) -> Floats:
             if name in self.weights:
                 learnt = _Learnt(name, self.weights[name], self.patches, runtime)
-                return batch.shared(learnt).numpy()
-            size, codes = textures.CODERS[name][1], batch.shared(textures.Codes(name)).numpy()
+                return batch.shared(learnt)
+            size, codes = textures.CODERS[name][1], batch.shared(textures.Codes(name))
             return np.stack([textures.histograms(image, self.patches, size) for image in codes])
 
         return lambda batch: np.concatenate(

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from safetensors.numpy import load_file
@@ -75,9 +74,9 @@ class Codes:
 
     descriptor: str
 
-    def __call__(self, waveforms: torch.Tensor) -> torch.Tensor:
+    def __call__(self, waveforms: Samples) -> NDArray:
         coder = CODERS[self.descriptor][0]
-        return torch.from_numpy(np.stack([coder(spectrogram_image(w)) for w in waveforms.numpy()]))
+        return np.stack([coder(spectrogram_image(samples)) for samples in waveforms])
 
 
 def patches_of(image: NDArray, count: int) -> list[NDArray]:

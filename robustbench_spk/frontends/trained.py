@@ -41,11 +41,11 @@ class TrainedExtractor(FrontEnd):
         if runtime != Runtime("cpu", "float32"):
             return lambda batch: run_torch(network, batch.shared(network.bank), runtime)
         embed, bank = on_onnx_runtime(network), network.bank
-        return lambda batch: each_version(embed, batch.shared(bank).numpy())
+        return lambda batch: each_version(embed, batch.shared(bank))
 
     def differentiable(self, device: str) -> Differentiable:
         network = self._network(device)
-        # Our own filter bank works in place, which is faster and which autograd cannot follow.
+        # Our own filter bank is faster, but autograd cannot follow it.
         bank = network.bank
         options: dict[str, Any] = {"num_mel_bins": bank.bands, "high_freq": bank.top_hz}
         energies = ModelFeatures(kind="fbank", options=options, scale=bank.scale).load(SAMPLE_RATE)

@@ -1,19 +1,16 @@
-"""The inner loops of the bootstrap, compiled by Numba. They release the interpreter's lock.
+"""The inner loops of the bootstrap, compiled.
 
 A breakdown asks for thousands of small ROCs with 1,000 resamples each, which array operations make
-more than twice as slow. Loading this takes a third of a second, so its callers import it late.
+more than twice as slow.
 
 `trials` is a tuple of arrays. For each trial it has `enrol`, the enrolled speaker or TARGET, `test`
 and `source`. The speakers are rows of `counts`, and the sources are rows of a `WeightTable`, whose
-`members` and `table` come last. Numba cannot keep compiled code for a class in place of the tuple.
+`members` and `table` come last.
 """
 
-from collections.abc import Callable
-from typing import Any
-
-import numba
 import numpy as np
 
+from robustbench_spk.core.compiled import compiled
 from robustbench_spk.core.records import Floats, Indices
 
 Trials = tuple[Indices, Indices, Indices, Floats, Indices, Floats]
@@ -22,14 +19,7 @@ TARGET = -1
 _ONE = np.float32(1)
 
 
-def _compiled(function: Callable[..., Any]) -> Any:
-    try:
-        return numba.njit(function, nogil=True, error_model="numpy", cache=True)
-    except RuntimeError:  # No folder can be written, so each process compiles for itself.
-        return numba.njit(function, nogil=True, error_model="numpy")
-
-
-@_compiled
+@compiled
 def sums(trials: Trials, values: Floats, groups: Indices, n_groups: int) -> Floats:
     """(groups, resamples): the weighted sum of the values of each group's trials."""
     enrol, test, source, counts, members, table = trials
@@ -56,7 +46,7 @@ def sums(trials: Trials, values: Floats, groups: Indices, n_groups: int) -> Floa
     return found
 
 
-@_compiled
+@compiled
 def accumulate(rows: Floats) -> None:
     """A running sum down the rows, in place. NumPy takes four times as long along that axis."""
     for row in range(1, len(rows)):
@@ -64,7 +54,7 @@ def accumulate(rows: Floats) -> None:
             rows[row, column] += rows[row - 1, column]
 
 
-@_compiled
+@compiled
 def walk(
     trials: Trials,
     cuts: Indices,

@@ -83,7 +83,7 @@ class CropBatches(torch.utils.data.Dataset):
                 crop = chain.apply(audio, Draw(recipe.seed, f"crop {position}", "train", step))[0]
             crops.append(crop)
         bank = FilterBank(recipe.architecture.bands, top_hz=recipe.architecture.top_hz)
-        energies = torch.cat([bank(part) for part in torch.from_numpy(np.stack(crops)).split(4)])
+        energies = torch.from_numpy(bank(np.stack(crops)))
         return energies, torch.from_numpy(self._speaker[clips] * len(recipe.speeds) + speeds)
 
     def _crop(self, clip: int, speed: float, length: int, rng: np.random.Generator) -> Samples:

@@ -21,7 +21,7 @@ def development_eer_pct(network: Extractor, corpus: Corpus, trials: Trials) -> f
     for clip in corpus.clips:
         try:
             with torch.inference_mode():
-                energies = bank(torch.from_numpy(read(clip.audio))[None])
+                energies = torch.from_numpy(bank(read(clip.audio)[None]))
                 vectors.append(network(energies.to(device))[0].cpu().numpy())
         except torch.OutOfMemoryError:
             raise  # That is not the clip's fault.

@@ -24,9 +24,9 @@ def test_filter_bank_equals_torchaudio(bands, window):
     kaldi = pytest.importorskip("torchaudio.compliance.kaldi", exc_type=ImportError)
     hiss = np.random.default_rng(0).normal(0.01, 1e-3, (2, RATE)).astype(np.float32)
     clips = torch.tensor(np.stack([voice(1), voice(2)]) + hiss)
-    for clip, ours in zip(clips, FilterBank(bands, window)(clips), strict=True):
+    for clip, ours in zip(clips, FilterBank(bands, window)(clips.numpy()), strict=True):
         theirs = kaldi.fbank(clip[None] * 32768, num_mel_bins=bands, window_type=window, dither=0)
-        assert torch.allclose(ours, theirs, atol=5e-3)
+        assert np.allclose(ours, theirs, atol=5e-3)
 
 
 @pytest.mark.parametrize("gain", [1, 3e-5])
