@@ -102,10 +102,9 @@ class Worker:
 
     def run(self, shard: Shard) -> ShardResult:
         result = ShardResult()
-        for work in shard:
-            for frontends, batch in self._batches(work, result):
-                for index in frontends:
-                    self._extract(index, batch, result)
+        for frontends, batch in self._batches(shard, result):
+            for index in frontends:
+                self._extract(index, batch, result)
         return result
 
     def _extract(self, index: int, batch: Batch, result: ShardResult) -> None:
@@ -116,13 +115,13 @@ class Worker:
         result.audio_seconds[index] += batch.waveforms.size / SAMPLE_RATE
 
     def _batches(
-        self, work: ClipWork, result: ShardResult
+        self, shard: Shard, result: ShardResult
     ) -> Iterator[tuple[tuple[int, ...], Batch]]:
-        """Versions of equal length that go to the same front ends, in batches of bounded size."""
+        """Equally long versions of any clips, for the same front ends, in bounded batches."""
         on_cpu = self.runtime.device == "cpu"
         most_samples = SAMPLE_RATE * (_BATCH_SECONDS_ON_CPU if on_cpu else _BATCH_SECONDS_ON_GPU)
         waiting: dict[tuple[int, tuple[int, ...]], dict[str, Samples]] = defaultdict(dict)
-        for version, samples in self._heard(work, result):
+        for version, samples in (one for work in shard for one in self._heard(work, result)):
             if isinstance(samples, str):
                 result.outcomes |= {(index, version.key): samples for index in version.frontends}
                 continue

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Batch:
-    """Equally long versions of one clip, (versions, samples) at 16 kHz, never padded.
+    """Equally long versions of clips, (versions, samples) at 16 kHz, never padded.
 
     `keys` identify the versions by content.
     """

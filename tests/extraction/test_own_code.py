@@ -9,7 +9,8 @@ from robustbench_spk import UserError, dry_run, evaluate
 from robustbench_spk.commands.cache import cache_usage
 from robustbench_spk.core.errors import MachineFault
 from robustbench_spk.core.scratch import resumable_folder
-from robustbench_spk.extraction import features, work_list
+from robustbench_spk.extraction import features, work_list, worker
+from robustbench_spk.frontends.guarded import Guarded
 
 CLIPS, SAMPLES = 12, 12_000
 
@@ -86,3 +87,16 @@ def test_unfinished_work_goes_after_a_mistake_a_prune_or_a_week(tmp_path):
     os.utime(left_by(KeyboardInterrupt, tmp_path), (0, 0))
     with resumable_folder(tmp_path, "another"):
         assert not folder.exists()
+
+
+def test_equally_long_clips_share_a_batch(corpus, tmp_path, monkeypatch):
+    sizes, call = [], Guarded.__call__
+    monkeypatch.setattr(Guarded, "__call__", lambda g, b: sizes.append(len(b)) or call(g, b))
+    settings = {"data": corpus, "model": "tdnn-small", "device": "cpu"}
+    together = evaluate(**settings, cache=tmp_path / "together")
+    assert max(sizes) > 3  # The probe of batching has three.
+    sizes.clear()
+    monkeypatch.setattr(worker, "_BATCH_SECONDS_ON_CPU", 0)
+    alone = evaluate(**settings, cache=tmp_path / "alone")
+    assert max(sizes) == 1
+    assert together.embeddings("tdnn-small").equals(alone.embeddings("tdnn-small"))
