@@ -12,7 +12,7 @@ from robustbench_spk.analysis.paired import ALPHA, holm
 from robustbench_spk.analysis.resampling import ClipResampling
 from robustbench_spk.core.records import Corpus, Flags, Floats, Indices, Trials
 from robustbench_spk.metrics.bootstrap import ratio
-from robustbench_spk.metrics.detection import crossing, cuts
+from robustbench_spk.metrics.resampled_roc import ResampledRoc
 from robustbench_spk.metrics.support import LEAST_SPEAKERS
 from robustbench_spk.metrics.weight_table import WeightTable
 from robustbench_spk.results.builder import Row
@@ -131,21 +131,13 @@ def open_set(ranking: Ranking, population: Population) -> Row:
     impostor's clip that is accepted. An impostor's clip on which the model failed is left out.
     """
     counted = ranking.only(ranking.enrolled | np.isfinite(ranking.best))
-    ordered = counted.only(np.argsort(counted.best))
-    at, clips = cuts(ordered.best), population.of(ordered)
-    equal, found = np.full((2, clips.counts.shape[1]), np.nan)
-
-    def accepted(weights: Floats) -> Floats:
-        return np.r_[np.cumsum(weights[::-1])[::-1], 0][at]
-
-    for resample in range(len(equal)):
-        weights = clips.weights(resample)
-        members, strangers = weights[ordered.enrolled].sum(), weights[~ordered.enrolled].sum()
-        if members and strangers:
-            right = accepted(weights * (ordered.rank == 1)) / members
-            alarm = accepted(weights * ~ordered.enrolled) / strangers
-            equal[resample] = crossing(1 - right, alarm)
-            found[resample] = right[alarm <= _FALSE_ALARM_RATE].max()
+    clips = population.of(counted)
+    # No threshold helps a clip that is misnamed.
+    scores = np.where(counted.enrolled & (counted.rank != 1), -np.inf, counted.best)
+    equal = found = np.full(clips.counts.shape[1], np.nan)
+    if not counted.enrolled.all():
+        roc = ResampledRoc(scores, clips.as_trials(counted.enrolled))
+        equal, found = roc.eer(), 1 - roc.errors_at(roc.threshold_for(_FALSE_ALARM_RATE))[0]
     n_tests = len(np.unique(ranking.clip[ranking.enrolled]))
     return {
         "n_impostors": len(np.unique(ranking.speaker[~ranking.enrolled])),

@@ -1,13 +1,13 @@
 """What is resampled under a condition: the speakers, and the recordings or rooms that it draws."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 
-from robustbench_spk.core.records import Floats, Indices
+from robustbench_spk.core.records import Flags, Floats, Indices
 from robustbench_spk.metrics.bootstrap import Bootstrap, ratio, source_counts, speaker_counts
 from robustbench_spk.metrics.support import LEAST_SOURCES, LEAST_SPEAKERS, without_resamples
 from robustbench_spk.metrics.weight_table import WeightTable
@@ -155,12 +155,14 @@ class ClipResampling:
         sums, sizes = (self.sums(v, self.speaker) for v in (values, np.ones(len(values))))
         return self.supported(ratio((sums * self.counts).sum(0), (sizes * self.counts).sum(0)))
 
-    def weights(self, resample: int) -> Floats:
-        """How often each clip counts in one resample."""
-        weights = self.counts[self.speaker, resample].astype(float)
+    def as_trials(self, target: Flags) -> Bootstrap:
+        """Each clip as a trial against a further speaker, who counts once in every resample."""
+        further = np.full(len(target), self.n_speakers)
+        trials = Bootstrap.of(further, self.speaker, self.n_speakers, target=target)
+        trials = replace(trials, counts=np.vstack([self.counts, np.ones_like(self.counts[0])]))
         if self.by_source is None:
-            return weights
-        return weights * self.by_source.of_resamples(np.array([resample])).whole()[:, 0]
+            return trials
+        return trials.with_sources(np.arange(len(target)), self.by_source)
 
     def supported(self, values: Floats) -> Floats:
         enough = len(np.unique(self.speaker)) >= LEAST_SPEAKERS

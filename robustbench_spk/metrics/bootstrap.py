@@ -141,8 +141,7 @@ class Bootstrap:
         """How often each trial counts in the chosen resamples, of shape (trials, resamples)."""
         from robustbench_spk.metrics.loops import sums
 
-        chosen = replace(
-            self, counts=self.counts[:, resamples], sources=self.sources.of_resamples(resamples)
-        )
+        sources = replace(self.sources, counts=self.sources.counts[:, resamples])
+        chosen = replace(self, counts=self.counts[:, resamples], sources=sources)
         size = len(self.enrol)
         return sums(chosen.for_loops(), np.ones(size), np.arange(size, dtype=np.int32), size)

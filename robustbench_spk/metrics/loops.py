@@ -81,7 +81,7 @@ def walk(
         block, r = blocks[i], resamples[i]
         targets, others, cut = below[block, 0, r], below[block, 1, r], edges[block]
         n_targets, n_others = below[-1, 0, r], below[-1, 1, r]
-        before = now = targets / n_targets, 1 - others / n_others
+        before = now = targets / n_targets, (n_others - others) / n_others
         cost = costs[0] * now[0] + costs[1] * now[1]
         while cut < min(last[i], edges[block + 1]) and not now[1] <= goal[0] + goal[1] * now[0]:
             cut += 1
@@ -102,7 +102,7 @@ def walk(
                         targets += weight
                     else:
                         others += weight
-            before, now = now, (targets / n_targets, 1 - others / n_others)
+            before, now = now, (targets / n_targets, (n_others - others) / n_others)
             cost = min(cost, costs[0] * now[0] + costs[1] * now[1])
         ends[i], least[i] = cut, cost
         rates[0, 0, i], rates[1, 0, i] = before

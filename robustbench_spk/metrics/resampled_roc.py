@@ -64,8 +64,9 @@ class ResampledRoc:
             return miss, false_accept
         # All resamples stop at the same trial, so their sums can be taken together.
         inside = self._trials.subset(slice(self._cuts[self._edges[blocks]], rejected))
-        miss, turned_away = ratio(self._below[blocks] + inside.totals(), self._below[-1]).clip(0, 1)
-        return miss, 1 - turned_away
+        (missed, turned_away), sizes = self._below[blocks] + inside.totals(), self._below[-1]
+        miss, false_accept = ratio(np.array([missed, sizes[1] - turned_away]), sizes).clip(0, 1)
+        return miss, false_accept
 
     def threshold_for(self, false_accept: float) -> Floats:
         """The lowest threshold with at most this false-accept rate, halfway between two scores."""

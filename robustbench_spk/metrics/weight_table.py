@@ -64,17 +64,16 @@ class WeightTable:
     def whole(self) -> Floats:
         return self.sums(np.ones(len(self)), np.arange(len(self)), len(self))
 
-    def of_resamples(self, resamples: Indices) -> "WeightTable":
-        return WeightTable(self.counts[:, resamples], self.members)
-
     def for_loops(
         self, enrol: Indices, test: Indices, rows: Indices, speaker_counts: Floats
     ) -> "Trials":
         """Trials that drew these rows, in the one set of types that the loops are compiled for."""
         assert speaker_counts.shape[1] == self.counts.shape[1]  # The loops check no bounds.
-        whole = (np.require(own, np.int32, "CW") for own in (enrol, test, rows, self.members))
+        whole = (np.require(own, np.int32, ["C", "W"]) for own in (enrol, test, rows, self.members))
         enrol, test, rows, members = whole
-        speakers, sources = (np.require(c, np.float32, "CW") for c in (speaker_counts, self.counts))
+        speakers, sources = (
+            np.require(c, np.float32, ["C", "W"]) for c in (speaker_counts, self.counts)
+        )
         return enrol, test, rows, speakers, members, sources
 
     def _alone(self) -> "Trials":

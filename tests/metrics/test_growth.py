@@ -70,7 +70,7 @@ def test_large_tables_give_the_weights_of_the_definition(babble):
     sources = SourceWeights.of(draws)
     clips = ClipResampling(test, SPEAKERS, sources.weights[sources.row.to_numpy()])
     weights = by_source * speakers[test]
-    np.testing.assert_allclose(clips.weights(7), weights[:, 1], rtol=1e-5)
+    np.testing.assert_allclose(clips.as_trials(target).weights(some), weights, rtol=1e-5)
     np.testing.assert_allclose(clips.mean(values)[some], values @ weights / weights.sum(0), 1e-5)
 
 
