@@ -29,7 +29,7 @@ def tsne(vectors: Floats, seed: int) -> Floats:
     if np.ptp(directions, axis=0).max() == 0:
         return np.zeros((len(vectors), 2))
     projection = TSNE(
-        perplexity=perplexity_for(len(vectors)), max_iter=500, random_state=seed % 2**32
+        perplexity=perplexity_for(len(vectors)), max_iter=500, angle=0.8, random_state=seed % 2**32
     )
     # With more threads, the picture would depend on their number, and a busy machine would crawl.
     with ThreadpoolController().select(user_api="openmp").limit(limits=1):

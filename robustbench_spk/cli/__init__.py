@@ -1,5 +1,7 @@
 """The command line: parse, call a command, print."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -8,6 +10,10 @@ from robustbench_spk.core.errors import UserError
 
 
 def main() -> None:
+    # The libraries' objects live to the end. Searching them for cycles again and again, as they are
+    # imported and once more at exit, would take a fifth of a short command's time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from robustbench_spk.cli.app import app
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name need not fit the terminal's encoding.

@@ -14,12 +14,13 @@ import numpy as np
 from robustbench_spk.core.errors import UserError
 
 _SMALL_BYTES, _LARGE_BYTES = 128 << 10, 16 << 20
+_AS_JSON = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 _SETTLED_AFTER_NS = 3 * 10**9  # FAT keeps times to 2 s.
 
 
 def fingerprint(*parts: object) -> str:
     """A 128-bit hash of JSON-serialisable values."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+    return hashlib.sha256(_AS_JSON(parts).encode()).hexdigest()[:32]
 
 
 def array_fingerprint(arrays: Iterable[np.ndarray]) -> str:
@@ -44,7 +45,9 @@ def file_fingerprint(path: Path) -> str:
     """
     _, size, *times = state = file_state(path)
     settled = time.time_ns() - max(times) > _SETTLED_AFTER_NS
-    if size < (_SMALL_BYTES if settled else _LARGE_BYTES):
+    if size < _SMALL_BYTES:  # `file_digest` would spend most of its time on its buffer.
+        return hashlib.sha256(path.read_bytes()).hexdigest()[:32]
+    if size < _LARGE_BYTES and not settled:
         return _file_hash(path)
     return _remembered_file_hash(path.absolute(), state)
 

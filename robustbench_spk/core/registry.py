@@ -1,11 +1,24 @@
 """Named parts, imported only when used, and extended through entry points."""
 
+import os
+import sys
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import Any
 
 from robustbench_spk.core.errors import UserError, reason, suggest
+
+
+def _entry_points() -> Any:
+    """Those of all installed packages. They are read again if a folder of packages has changed."""
+    return _read(tuple((p, os.stat(p).st_mtime_ns) for p in sys.path if os.path.exists(p)))
+
+
+@lru_cache(maxsize=1)
+def _read(folders: object) -> Any:
+    return entry_points()
 
 
 @dataclass(frozen=True)
@@ -34,7 +47,7 @@ class Registry:
     def entries(self) -> dict[str, Entry]:
         plugins = {
             point.name: Entry(point.value, f"plug-in ({point.value})")
-            for point in entry_points(group=f"robustbench_spk.{self.group}")
+            for point in _entry_points().select(group=f"robustbench_spk.{self.group}")
             if point.name not in self.built_in
         }
         return self.built_in | plugins

@@ -23,7 +23,8 @@ def _signs() -> Samples:
 def sketch(samples: Samples, rate: int) -> str:
     """A random projection of the waveform, as hexadecimal text. It keeps cosines."""
     low = resample(samples - samples.mean(), rate, min(rate, _RATE))
-    signed = np.pad(low * np.resize(_signs(), len(low)), (0, -len(low) % _SIZE))
+    signed = np.zeros(len(low) + -len(low) % _SIZE, np.float32)
+    signed[: len(low)] = low * np.resize(_signs()[: len(low)], len(low))
     sums = signed.reshape(-1, _SIZE).sum(axis=0, dtype=np.float64)
     return np.rint(127 * sums / (np.abs(sums).max() or 1)).astype(np.int8).tobytes().hex()
 

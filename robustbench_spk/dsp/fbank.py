@@ -44,7 +44,9 @@ class FilterBank:
         triangles = _triangles(self.bands, size, self.top_hz, self.rate)
         energies = np.empty((len(waveforms), n_frames, self.bands), np.float32)
         padded = np.zeros((min(n_frames, _FRAMES_AT_ONCE), size), np.float32)
-        for samples, own in zip(np.require(waveforms, np.float32, "CW"), energies, strict=True):
+        for samples, own in zip(
+            np.require(waveforms, np.float32, ["C", "W"]), energies, strict=True
+        ):
             for first in range(0, n_frames, len(padded)):
                 frames = padded[: n_frames - first]
                 _fill_frames(samples[first * self.hop :], self.hop, window, frames)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import partial
 from itertools import takewhile
 from typing import Any, TypeVar
 
@@ -33,7 +33,7 @@ T = TypeVar("T")
 ClipFeatures = dict[int, Floats]
 """Features by clip, each (rows, size). A clip on which the model failed is absent."""
 
-_CLEAN_SETS_KEPT, _MOST_CLIPS_KEPT = 3, 50_000
+_MOST_BYTES_KEPT = 100 << 20
 
 
 class ModelMemory:
@@ -44,8 +44,7 @@ class ModelMemory:
         self._kept: dict[object, Any] = {}
         self.enrolled: dict[str, Enrolments] = {}
         """Speaker models by key. A classifier takes long to train, and serves every condition."""
-        # Clean clips are asked for again under every condition.
-        self._clean_rows = lru_cache(_CLEAN_SETS_KEPT)(self._load)
+        self._recent: dict[DegradedClips, tuple[ClipFeatures, int]] = {}
 
     def once(self, key: object, compute: Callable[[], T]) -> T:
         if key not in self._kept:
@@ -53,9 +52,14 @@ class ModelMemory:
         return self._kept[key]
 
     def rows(self, audio: DegradedClips) -> ClipFeatures:
-        """The front end's output."""
-        kept = not audio.chain.steps and len(audio.clips) <= _MOST_CLIPS_KEPT
-        return self._clean_rows(audio) if kept else self._load(audio)
+        """The front end's output. The latest is kept, since systems and protocols share it."""
+        if not (found := self._recent.pop(audio, None)):
+            rows = self._load(audio)
+            found = rows, sum(matrix.nbytes for matrix in rows.values())
+        self._recent[audio] = found
+        while sum(size for _, size in self._recent.values()) > _MOST_BYTES_KEPT:
+            del self._recent[next(iter(self._recent))]
+        return found[0]
 
     def _load(self, audio: DegradedClips) -> ClipFeatures:
         outcomes = dict(zip(audio.clips, self._features.load(self.model, audio), strict=True))

@@ -189,7 +189,7 @@ class Features:
         """What was drawn and measured for each clip, step by step."""
         if not audio.chain.steps:
             return [[] for _ in audio.clips]
-        return [json.loads(record) for record in self._fetched(None, audio)]
+        return json.loads(b"[%b]" % b",".join(self._fetched(None, audio)))  # type: ignore[arg-type]
 
     def enhancements(self, audio: DegradedClips) -> list[Enhancement]:
         """For each clip of enhanced audio, what the enhancer did to it."""

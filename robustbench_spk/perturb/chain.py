@@ -106,7 +106,7 @@ class Chain:
     steps: tuple[Step, ...] = ()
     role: Role = "test"
 
-    @property
+    @cached_property
     def name(self) -> str:
         return "+".join(step.name for step in self.steps) or "clean"
 

@@ -2,7 +2,7 @@
 
 import shutil
 from collections import Counter
-from importlib.metadata import EntryPoint
+from importlib.metadata import EntryPoint, EntryPoints
 
 import numpy as np
 import pytest
@@ -52,9 +52,7 @@ def plugins(monkeypatch):
         EntryPoint("dull", "toys:Dull", group),
         EntryPoint("dull-function", "toys:dull", group),
     ]
-    monkeypatch.setattr(
-        registry, "entry_points", lambda group: [p for p in points if p.group == group]
-    )
+    monkeypatch.setattr(registry, "_entry_points", lambda: EntryPoints(points))
 
 
 @pytest.fixture(scope="module")
