@@ -69,6 +69,13 @@ def _error_bars(rows: pd.DataFrame, name: str) -> dict[str, Any]:
     return {"array": high - value, "arrayminus": value - low, "thickness": 1}
 
 
+def _on_no_curve(run: RunTables) -> list[str]:
+    """The labels of the conditions that no curve passes through or starts from."""
+    swept = run.rows(tables.SWEEPS).condition
+    starts = run.conditions.selection[swept]
+    return list(run.conditions.label.drop(["clean", *swept, *starts], errors="ignore"))
+
+
 def curves(
     run: Deployments,
     metric: str = "eer_pct",
@@ -102,7 +109,11 @@ def curves(
         ticks = {"tickvals": [start, *sweep.level], "ticktext": ["clean", *sweep.written]}
         drawn.update_xaxes(title=axis, autorange=order, **ticks, row=row, col=col)
         drawn.update_yaxes(title=panels[name], rangemode="tozero", row=row, col=1)
-    subject = f"{label} from clean audio to the hardest stress. Bars are 95 % intervals."
+    subject = f"{label} from clean audio to each curve's hardest level. Bars are 95 % intervals."
+    if not curve and (others := _on_no_curve(run)):
+        lacking = f"Not shown, for lying on no curve: {'; '.join(others)}."
+        subject += f" {lacking}"
+        drawn.update_layout(title={"text": html.escape(lacking), "font_size": 13})
     drawn.update_layout(height=120 + 320 * rows)
     return _captioned(drawn, run, subject, list(panels), styles)
 

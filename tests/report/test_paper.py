@@ -221,3 +221,13 @@ def test_the_page_keeps_a_short_table_in_one_piece_and_its_words_whole(reader, r
         columns: [{label: 'Condition', text: row => row}], rows: [word],
         heading: '', footnote: '', names: 1})"""
     assert "room reverberation, 0.5 s" in reader.page.evaluate(write, "room reverberation, 0.5 s")
+
+
+def test_curves_name_the_conditions_that_they_leave_out(run, corpus):
+    stress = ["noise:white@60,20", "clipping:hard@50"]
+    mixed = rb.evaluate(data=corpus, model=toys.spectrum, stress=stress, side="test")
+    single = mixed.table("conditions").set_index("condition").label["clipping:hard@50"]
+    layout = mixed.figure("curves").layout
+    assert layout.title.text == f"Not shown, for lying on no curve: {single}."
+    assert layout.title.text in layout.meta["caption"]
+    assert "Not shown" not in run.figure("curves").layout.meta["caption"]
