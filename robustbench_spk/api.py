@@ -230,7 +230,8 @@ def score(
 
     Returns:
         The figures by name: `eer_pct`, `min_dcf` and `min_cllr` with the bounds of their
-        intervals, and the counts of trials and speakers. What the data cannot give is None.
+        intervals, the counts of trials and speakers, and `interval_over`, which says what was
+        resampled. What the data cannot give is None.
     """
     from robustbench_spk.commands.score import score_file
 

@@ -41,11 +41,12 @@ def score(
     print(f"EER      {figure(found, 'eer_pct', '%', 4)}, {found['eer_rule']}")
     print(f"minDCF   {figure(found, 'min_dcf', '', 5)}, {costs}")
     print(f"minCllr  {figure(found, 'min_cllr', '', 5)}")
+    count = f"{found['n_speakers']:,} " if found["n_speakers"] else ""
     print(
         f"{found['n_target']:,} target and {found['n_nontarget']:,} non-target trials, "
         f"{found['n_failed']:,} failed. "
         + ("No interval" if found["eer_low_pct"] is None else "Intervals are 95 %,")
-        + (f" over {found['n_speakers']:,} speakers." if found["n_speakers"] else " over trials.")
+        + f" over {count}{found['interval_over']}."
     )
 
 

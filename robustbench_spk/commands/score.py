@@ -58,26 +58,27 @@ def score_file(
         if not known and n_groups > _MOST_GROUPS:  # There may be a group for every clip.
             merged = generator("groups of clips").permutation(n_groups) % _MOST_GROUPS
             enrol, test, n_groups = merged[enrol], merged[test], _MOST_GROUPS
+        over = "speakers" if known else "groups of linked clips"
         bootstrap = Bootstrap.of(enrol, test, n_groups, target=listed.values == 1)
     else:
-        scores, known, n_groups = scored.values[lines.values != SPOOF], False, 0
+        scores, known, over = scored.values[lines.values != SPOOF], False, "trials"
         bootstrap = _over_trials(scores, listed.values == 1)
     trials = ScoredTrials(scores, bootstrap)
     if not known:
-        caveat = (
-            "grouped where target trials link their clips. They are too narrow if a speaker has "
-            "several such groups. Name a manifest of the clips with --data."
-            if listed.named
-            else "and too narrow if a speaker has many. Write both clips' names on each line."
+        remedy = "Write both clips' names on each line."
+        if listed.named:
+            remedy = "Name a manifest of the clips with --data."
+        notice(
+            f"The file does not give the speakers, so the intervals are over {over}, and too "
+            f"narrow if a speaker has several. {remedy}"
         )
-        notice(f"The file does not give the speakers, so the intervals are over trials, {caveat}")
     for text in dominance_warnings(trials.bootstrap) if known else ():
         notice(text)
     support = trials.support
     if warning := chance_warning(trials.eer_pct[0]):
         notice(f"The EER is {trials.eer_pct[0]:.0f} %. {warning}")
     if support.n_speakers < LEAST_SPEAKERS:
-        few = "speakers have target trials" if listed.named else "trials are targets"
+        few = "trials are targets" if over == "trials" else f"{over} have target trials"
         notice(f"Only {support.n_speakers} {few}, and an interval needs {LEAST_SPEAKERS}.")
     figures = {
         **with_interval("eer_pct", trials.eer_pct, support.independent("targets")),
@@ -86,7 +87,7 @@ def score_file(
         "n_target": support.n_target,
         "n_nontarget": support.n_nontarget,
         "n_speakers": n_groups if known else None,
-        "interval_over": "speakers" if known else "trials",
+        "interval_over": over,
         "n_failed": trials.n_failed,
         "p_target": p_target,
         "eer_rule": EER_RULE,

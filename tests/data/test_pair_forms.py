@@ -97,7 +97,7 @@ def test_speakers_behind_opaque_names(tmp_path, cli):
     lines = [(2 * n, 2 * n + 1, 1, 0.8 - n % 9 / 10) for n in range(24)]
     lines += [(2 * n, (2 * n + 3) % 48, 0, n % 7 / 10) for n in range(24)]
     path = saved(tmp_path, "".join(f"c{a}.wav c{b}.wav {s:.1f} {k}\n" for a, b, k, s in lines))
-    assert cli("score", "--scores", path).out.endswith("Intervals are 95 %, over trials.\n")
+    assert cli("score", "--scores", path).out.endswith("95 %, over groups of linked clips.\n")
     rows = "".join(f"c{clip}.wav,s{clip // 2 % 6}\n" for clip in range(48))
     manifest = saved(tmp_path, "path,speaker\n" + rows, name="m.csv")
     assert cli("score", "--scores", path, "--data", manifest).out.endswith("over 6 speakers.\n")
