@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from robustbench_spk.analysis.finished import Cell
-from robustbench_spk.analysis.intervals import with_interval
 from robustbench_spk.core.records import Floats
+from robustbench_spk.metrics.bootstrap import interval
 from robustbench_spk.metrics.support import unseen_rate_pct
 from robustbench_spk.results.builder import Row
+from robustbench_spk.results.schema import with_bounds
 
 ALPHA = 0.05
 ROUNDING = 1e-9
@@ -71,9 +72,23 @@ def differences(
     )
 
 
-def single_difference(first: Floats, second: Floats) -> Row:
+def with_change(name: str, change: Floats, least: float) -> Row:
+    """A paired change and its bounds. If they include zero, neither is nearer than `least`.
+
+    That is the margin of no change seen, as `least_margin` explains.
+
+    >>> list(with_change("gain", np.zeros(1001), 0.4).values())
+    [0.0, -0.4, 0.4]
+    """
+    estimate, low, high = interval(change)
+    if low <= ROUNDING and high >= -ROUNDING:
+        low, high = min(low, estimate - least), max(high, estimate + least)
+    return dict(zip(with_bounds(name), (estimate, low, high), strict=True))
+
+
+def single_difference(first: Floats, second: Floats, least: float = 0) -> Row:
     """`first` minus `second` for one question by itself, such as a mean over conditions."""
-    row = with_interval("difference", first - second)
+    row = with_change("difference", first - second, least)
     significant = row["difference_low"] > ROUNDING or row["difference_high"] < -ROUNDING
     return {"value": first[0], "other_value": second[0], **row, "significant": significant}
 

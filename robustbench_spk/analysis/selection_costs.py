@@ -34,8 +34,8 @@ def selection_costs(system: str, conditions: pd.DataFrame, cells: CellsByName) -
         for selection, condition in by_selection.items():
             reference = by_selection.get(reference_of(selection, by_selection))
             if selection and reference:
-                eers = (cells[system, name].resamples["eer_pct"] for name in (condition, reference))
-                row = single_difference(*eers)
+                own, other = (cells[system, name].resamples for name in (condition, reference))
+                row = single_difference(own["eer_pct"], other["eer_pct"])
                 row["reference_value"] = row.pop("other_value")
                 yield {"condition": condition, "reference": reference, **row}
 

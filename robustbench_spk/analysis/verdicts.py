@@ -13,7 +13,7 @@ from robustbench_spk.analysis import identification
 from robustbench_spk.analysis.curves import LIMITS, Curve, breaking_point, snr_gap
 from robustbench_spk.analysis.finished import CellsByName, paired
 from robustbench_spk.analysis.intervals import with_interval
-from robustbench_spk.analysis.paired import ROUNDING, differences, single_difference
+from robustbench_spk.analysis.paired import ROUNDING, differences, least_margin, single_difference
 from robustbench_spk.analysis.selection_costs import selection_costs
 from robustbench_spk.core.records import Floats
 from robustbench_spk.metrics.base import declared_metrics
@@ -100,10 +100,15 @@ class Judge:
         table = differences(first, second, list(pairs.values()), declared_metrics()[metric].rate_of)
         return table.assign(condition=list(pairs))
 
+    def _least(self, system: str, other: str, metric: str) -> float:
+        """The margin of no change seen, for a mean under stress."""
+        pairs = ((self.cells[system, name], self.cells[other, name]) for name in self._scope)
+        return max(least_margin(*pair, declared_metrics()[metric].rate_of) for pair in pairs)
+
     def _mean_difference(self, system: str, other: str, metric: str) -> Row:
         if len(self._scope) > 1:
-            both = self._both(system, other, metric, self._scope)
-            return single_difference(*map(self._mean, both))
+            first, second = map(self._mean, self._both(system, other, metric, self._scope))
+            return single_difference(first, second, self._least(system, other, metric))
         # The mean of one condition is that condition, and one question has one answer.
         rows = self.comparison(system, other, metric).set_index("condition")
         return dict(rows.drop(columns="p_value").loc[self._scope[0]])
@@ -140,7 +145,8 @@ class Judge:
         clean = self._both(system, other, metric, ["clean"])[:, 0]
         stressed = f"stressed {declared_metrics()[metric].label}"
         yield {"meaning": stressed, **self._mean_difference(system, other, metric)}
-        yield {"meaning": POINTS_ADDED, **single_difference(*(means - clean))}
+        added, least = means - clean, self._least(system, other, metric)
+        yield {"meaning": POINTS_ADDED, **single_difference(added[0], added[1], least)}
         # A resample with no clean error has an infinite ratio. Without it the rest looks narrow.
         ratios = ratio(means, clean)
         if np.isnan(ratios[np.isfinite(means)]).mean() > 0.025:

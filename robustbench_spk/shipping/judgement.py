@@ -8,7 +8,9 @@ import pandas as pd
 from robustbench_spk.analysis.deployments import Deployments
 from robustbench_spk.analysis.finished import CellsByName
 from robustbench_spk.analysis.intervals import with_interval
+from robustbench_spk.analysis.paired import with_change
 from robustbench_spk.metrics.bootstrap import ratio
+from robustbench_spk.metrics.support import unseen_rate_pct
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Row
 from robustbench_spk.results.schema import with_bounds
@@ -70,11 +72,13 @@ def gains(cells: Mapping[str, CellsByName], system: str, plain: str, far: float)
         if not all(len(own.thresholds) for own in pair):
             return
         lockouts = [own.mean_lockout() for own in pair]
-        targets = pair[0].every[0].support.independent("targets")
+        support = pair[0].every[0].support
+        targets, least = support.independent("targets"), unseen_rate_pct(support.n_target)
+        share = 100 * least / max(lockouts[1][0], least)
         yield (
             {"system": system, "baseline": plain, "side": scope}
             | with_interval("lockout_pct", lockouts[0], targets)
             | with_interval("baseline_lockout_pct", lockouts[1], targets)
-            | with_interval("difference", lockouts[0] - lockouts[1])
-            | with_interval("reduction_pct", 100 * (1 - ratio(*lockouts)))
+            | with_change("difference", lockouts[0] - lockouts[1], least)
+            | with_change("reduction_pct", 100 * (1 - ratio(*lockouts)), share)
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from robustbench_spk.analysis.finished import on_common_trials
 from robustbench_spk.analysis.intervals import with_interval
+from robustbench_spk.analysis.paired import with_change
 from robustbench_spk.analysis.resampling import TrialResampling
 from robustbench_spk.core.records import Floats
 from robustbench_spk.evaluation.draws import Draws
@@ -18,7 +19,7 @@ from robustbench_spk.metrics.base import declared_metrics
 from robustbench_spk.metrics.bootstrap import RESAMPLES, Bootstrap
 from robustbench_spk.metrics.operating_point import OperatingPoint
 from robustbench_spk.metrics.scored_trials import ScoredTrials
-from robustbench_spk.metrics.support import Support
+from robustbench_spk.metrics.support import Support, unseen_rate_pct
 from robustbench_spk.models.system import System
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Frames, Row, TableBuilder
@@ -106,6 +107,9 @@ def _of_sizes(
         row: Row = {"condition": condition, "clips": clips}
         row["threshold"] = point.main.values[0] if point.main else np.nan
         for name, values in figures.items():
-            rate_of = declared_metrics()[name].rate_of if name in _RATES else None
-            row |= with_interval(name, values, support.independent(rate_of) if rate_of else None)
+            if name in _RATES:
+                trials = support.independent(str(declared_metrics()[name].rate_of))
+                row |= with_interval(name, values, trials)
+            else:
+                row |= with_change(name, values, unseen_rate_pct(support.n_target))
         yield row

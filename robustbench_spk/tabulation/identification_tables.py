@@ -8,13 +8,14 @@ import numpy as np
 from robustbench_spk.analysis import identification
 from robustbench_spk.analysis.identification import Population, Ranking
 from robustbench_spk.analysis.intervals import with_interval
+from robustbench_spk.analysis.paired import with_change
 from robustbench_spk.analysis.resampling import SourceWeights
 from robustbench_spk.conditions.conditions import Condition
 from robustbench_spk.conditions.protocols import Protocol
 from robustbench_spk.conditions.scenarios import Scenario
 from robustbench_spk.evaluation.draws import Draws
 from robustbench_spk.evaluation.evaluator import Evaluator
-from robustbench_spk.metrics.support import LEAST_SPEAKERS
+from robustbench_spk.metrics.support import LEAST_SPEAKERS, unseen_rate_pct
 from robustbench_spk.models.system import System
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Row, TableBuilder
@@ -85,7 +86,6 @@ def _scenario(scenario: Scenario, ranked: dict[Protocol, Ranking], population: P
     figures = {
         "top1_pct": after,
         "reference_top1_pct": before,
-        "change_pct": after - before,
         "top5_pct": population.share_pct(changed, changed.rank <= 5),
         "macro_f1": population.macro_f1(changed),
     }
@@ -96,7 +96,7 @@ def _scenario(scenario: Scenario, ranked: dict[Protocol, Ranking], population: P
         "n_tests": len(changed.clip),
         "n_correct": int((changed.rank == 1).sum()),
     }
+    n_clips, known = len(np.unique(changed.clip)), 1 if speakers >= LEAST_SPEAKERS else np.nan
     for name, values in figures.items():
-        shown = values if speakers >= LEAST_SPEAKERS else values * np.nan
-        row |= with_interval(name, shown, len(np.unique(changed.clip)) if "top" in name else None)
-    return row
+        row |= with_interval(name, known * values, n_clips if "top" in name else None)
+    return row | with_change("change_pct", known * (after - before), unseen_rate_pct(n_clips))

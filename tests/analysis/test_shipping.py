@@ -1,13 +1,16 @@
 """The error rates of `ship`'s decision, on simulated speakers whose true rates are known."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from scipy.stats import beta
 
 from robustbench_spk.analysis.intervals import with_interval
 from robustbench_spk.metrics.bootstrap import Bootstrap
 from robustbench_spk.metrics.scored_trials import ScoredTrials
 from robustbench_spk.shipping.choice import Candidate, choose
-from robustbench_spk.shipping.judgement import verdict
+from robustbench_spk.shipping.judgement import gains, verdict
 from robustbench_spk.shipping.requirement import Cells, Requirement, safe_threshold
 
 FAR, CLIPS, SPEAKERS = 1, 4, 40
@@ -83,3 +86,17 @@ def test_further_stages_must_earn_their_place(means, expected):
 def test_a_candidate_that_meets_the_requirement_comes_first():
     tried = [candidate("plain", 0, 8, 0, worst=15), candidate("even", 2, 8, 1, worst=9)]
     assert choose(tried, Requirement(1, 10)).name == "even"
+
+
+def test_no_gain_in_the_sample_does_not_rule_out_a_small_one():
+    found, enrol, test = scores(np.random.default_rng(0), SPEAKERS, [0.05, 0.1])  # No errors.
+    run = SimpleNamespace(conditions=SimpleNamespace(selection={"clean": ""}))
+    trials = [ScoredTrials(own, Bootstrap.of(enrol, test, SPEAKERS)) for own in found]
+    pair = {
+        (name, "clean"): SimpleNamespace(run=run, trials=lambda own=own: own)
+        for name, own in zip(("remedy", "plain"), trials, strict=True)
+    }
+    (row,) = gains({"test": pair}, "remedy", "plain", FAR)
+    unseen = 100 * beta.ppf(0.975, 1, (enrol == test).sum())  # Clopper and Pearson's bound.
+    bounds = [row[f"difference{end}"] for end in ("", "_low", "_high")]
+    assert bounds == pytest.approx([0, -unseen, unseen])

@@ -150,3 +150,14 @@ def test_too_few_speakers_get_no_interval_and_no_verdict(tmp_path, cli):
     trials.drop(columns="target").to_csv(tmp_path / "scores.csv", index=False)
     scored = cli("score", "--trials", tmp_path / "trials.csv", "--scores", tmp_path / "scores.csv")
     assert " to " not in scored.out
+
+
+def test_equal_means_under_stress_are_known_to_be_equal_only_for_equal_scores(corpus):
+    def nudged(samples):
+        return toys.spectrum(samples) * np.linspace(1, 1 + 1e-6, 24)
+
+    models = {"a": toys.spectrum, "twin": lambda samples: toys.spectrum(samples), "b": nudged}
+    run = evaluate(data=corpus, model=models, stress="noise:white@90,80", side="test")
+    rows = run.table("robustness").query("system == 'a' and meaning != 'ratio to clean'")
+    unseen = 100 * (1 - 0.025 ** (1 / run.metrics.n_target[0]))
+    assert list(rows.difference_high) == pytest.approx([0, 0, unseen, unseen])
