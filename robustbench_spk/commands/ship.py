@@ -8,11 +8,12 @@ from typing import Any
 from robustbench_spk.analysis.intervals import with_interval
 from robustbench_spk.commands.minutes import within_minutes
 from robustbench_spk.commands.run import check_out, finish, out_folder
-from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.errors import UserError, some
 from robustbench_spk.core.fingerprints import fingerprint
 from robustbench_spk.core.options import flag
 from robustbench_spk.core.text import validated
 from robustbench_spk.evaluation.evaluator import Evaluator
+from robustbench_spk.models.imported import imported_files
 from robustbench_spk.perturb.spec import ON_TRIALS, terms
 from robustbench_spk.perturb.suites import expand
 from robustbench_spk.report.merging import Results
@@ -77,8 +78,16 @@ def _plan(study: Study, requirement: Requirement) -> Plan:
     specs = expand(list(study.stress), study.side, study.snr_reference).specs
     families = {term.family for spec in specs if spec.lower() != "clean" for term in terms(spec)}
     degrades = bool(study.fit_stress or families.difference(ON_TRIALS))
+    models = models_of(study)
+    scored = [model.name for model in models if imported_files(model) and not model.embeds]
+    if scored and not (study.dev or study.trials):
+        raise UserError(
+            "Without --dev, `ship` splits the speakers into two halves and makes new trials within "
+            f"each, which the imported scores of {some(scored)} are not for. Give the scored list "
+            "with --trials, so that it is split, or give --dev to `perturb` and to `ship`."
+        )
     study = study.changed(
-        **remedies.remedies(study, models_of(study), degrades),
+        **remedies.remedies(study, models, degrades),
         threshold_on=WORST,
         breaking_miss=study.given().get("breaking_miss", requirement.max_miss),
     )

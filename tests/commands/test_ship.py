@@ -149,3 +149,13 @@ def test_the_gate_compares_the_chosen_systems(shipped, cli, tmp_path):
     assert set(table.verdict) == {"pass"}
     done = cli("run", shipped.path, "--model", MODEL, "--out", tmp_path)
     assert done.code == 2 and "Give the folder to `ship`" in " ".join(done.err.split())
+
+
+def test_imported_scores_need_their_trial_list_to_be_split(training, tmp_path):
+    rb.write_perturbed(training, tmp_path, stress=NOISE)
+    own = rb.evaluate(data=training, model=MODEL).scores("m", "clean")
+    own.drop(columns="target").to_csv(tmp_path / "clean/s.csv", index=False)
+    settings = EASY | {"data": training, "model": f"scores:{tmp_path}/s.csv"}
+    with pytest.raises(rb.UserError, match=r"splits the speakers into two halves.*`trials`"):
+        rb.ship(**settings)
+    assert rb.ship(**settings, trials=tmp_path / "trials.txt").info["ship"]["verdict"] == "ships"
