@@ -1,6 +1,5 @@
 """What a table or a figure must say about itself once it has left its run."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -20,7 +19,6 @@ _DEPLOYMENT_NOTES = {
     "both": "Stress was applied to both sides, so the enrolments were degraded too.",
 }
 _WHOSE = {"test trials": "the test speakers", "development speakers": "the development speakers"}
-_SAME_SESSION = re.compile(r"within one (recording )?session")
 
 
 def measured_metric(run: RunTables, name: str) -> Metric:
@@ -47,11 +45,6 @@ def tested_on(info: Mapping[str, Any]) -> str:
 def deployment_notes(run: Deployments) -> list[str]:
     """Which deployment the figures are of, if any audio was degraded."""
     return [_DEPLOYMENT_NOTES[run.side]] if run.degrades else []
-
-
-def session_notes(caveats: Iterable[str]) -> list[str]:
-    """The caveats on target trials within one session, which flatter every figure."""
-    return [caveat for caveat in caveats if _SAME_SESSION.search(caveat)]
 
 
 def _first_points(run: RunTables) -> pd.DataFrame:
@@ -94,10 +87,10 @@ def _how_set(run: RunTables, point: Any) -> str:
     return ways.get(point.threshold_on, on_one)
 
 
-def saved_notes(run: RunTables, caveats: Iterable[str]) -> dict[str, str]:
+def saved_notes(run: RunTables, infos: Iterable[Mapping[str, Any]]) -> dict[str, str]:
     """For the files that the page saves: what any must say, and what one of lock-out must."""
     return {
-        "always": " ".join(session_notes(caveats)),
+        "always": " ".join(dict.fromkeys(c for info in infos for c in info["caption_caveats"])),
         "lockout": " ".join(threshold_notes(run)),
         "threshold": threshold_in_brief(run),
     }
@@ -127,4 +120,4 @@ def caption_notes(
             f"Trials failed: {listed(counts, None)}. A failed target trial counts as a miss, and a "
             "failed non-target trial is left out."
         )
-    yield from session_notes(run.info["caveats"])
+    yield from run.info["caption_caveats"]

@@ -74,11 +74,6 @@ _SIMULATED = {
     "noise": "was synthesised",
     "reverb": "was simulated, with image sources and ray tracing",
 }
-_LIMITS = re.compile(
-    r"within one|flatters|trained on kinds|too few to resample|clips were left out|failed on"
-    r"|is a sample|take part in"
-)
-"""The caveats that a paper's reader needs. The others advise whoever runs the study."""
 
 
 def snr_definition(study: Mapping[str, Any]) -> str:
@@ -106,7 +101,7 @@ def methods_paragraph(results: Results) -> str:
         sentences += _search(each.info) if each.info.get("search") else []
         sentences += _ship(run, each.info["ship"]) if each.info.get("ship") else []
     sentences += _statistics(run, infos)
-    caveats = (caveat for each in infos for caveat in each["caveats"] if _LIMITS.search(caveat))
+    caveats = (caveat for each in infos for caveat in each["methods_caveats"])
     sentences += (re.sub(r"; see \w+\.csv", "", caveat) for caveat in caveats)
     return " ".join(dict.fromkeys(sentences))
 

@@ -169,7 +169,7 @@ def payload(results: Results) -> dict[str, Any]:
         "words": {
             "test_set": captions.tested_on(runs[0]),
             "methods": methods.methods_paragraph(replace(results, models=models)),
-            "saved": captions.saved_notes(run, caveats),
+            "saved": captions.saved_notes(run, (each.info for each in results.runs)),
             "latex": latex.page_tables(results),
             "snr": methods.snr_definition(runs[0]["study"]),
             "terms": methods.TERMS,

@@ -22,6 +22,12 @@ _CAVEAT = (
     "Release 0.1.0 wrote this run. Its intervals cover speakers only, and where a model failed, "
     "its own EER counts failed non-target trials as correct rejections."
 )
+_CAVEAT_KINDS = {
+    "methods_caveats": "within one|flatters|trained on kinds|too few to resample|clips were left "
+    "out|failed on|is a sample|take part in",
+    "caption_caveats": "within one (recording )?session",
+}
+"""Where a run does not list these, they are told by the words that it was written with."""
 _ERROR_AT_EER = re.compile(
     r"^((?:clean_|mean_|worst_)?(?:miss|false_accept))(?=(_low|_high)?_pct$|_condition$)"
 )
@@ -50,6 +56,8 @@ def current_info(info: Info) -> Info:
         rank_by = current_metric(info["study"].get("rank_by", "eer_pct"))
         sizes = [info["study"].get("enrol_clips", 1)]
         info = info | {"study": info["study"] | {"rank_by": rank_by, "enrol_clips": sizes}}
+    for key in _CAVEAT_KINDS.keys() - info.keys():
+        info = info | {key: [c for c in info["caveats"] if re.search(_CAVEAT_KINDS[key], c)]}
     return info
 
 

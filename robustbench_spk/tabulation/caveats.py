@@ -18,21 +18,31 @@ from robustbench_spk.study.plan import Plan
 _ROUGH_UNDER_SPEAKERS = 15
 
 
-def caveats(plan: Plan, draws: Draws, frames: Frames) -> list[str]:
+class _Limit(str):
+    """A caveat that a paper's reader needs too. The others advise whoever runs the study."""
+
+
+class _SameSession(_Limit):
+    """One on target trials within one session, which flatter every table and figure."""
+
+
+def caveats(plan: Plan, draws: Draws, frames: Frames) -> dict[str, list[str]]:
+    """For run.json: all `caveats`, those for the methods paragraph, and those for each caption."""
     run = RunTables(frames)
     found = [*_data(plan, run), *_stress(plan, draws), *_models(plan, run)]
-    found += [*_enhancers(plan), *_field(plan), *plan.notes]
-    return list(dict.fromkeys(found))
+    found = list(dict.fromkeys([*found, *_enhancers(plan), *_field(plan), *plan.notes]))
+    kinds = {"caveats": str, "methods_caveats": _Limit, "caption_caveats": _SameSession}
+    return {key: [str(c) for c in found if isinstance(c, kind)] for key, kind in kinds.items()}
 
 
 def _data(plan: Plan, run: RunTables) -> Iterator[str]:
     data, trials = plan.test.data, plan.test.trials
     if data.corpus.synthetic:
         yield "The speech is synthetic. These figures say nothing about real voices."
-    yield from (taken.caveat for taken in plan.samples.values())
+    yield from (_Limit(taken.caveat) for taken in plan.samples.values())
     within, targets = trials.within_session(data.corpus).sum(), trials.target.sum()
     if within > 0.1 * targets:
-        yield (
+        yield _SameSession(
             f"{within:,} of {targets:,} target trials lie within one recording session, so the "
             "error rates are optimistic."
         )
@@ -41,12 +51,12 @@ def _data(plan: Plan, run: RunTables) -> Iterator[str]:
             names = own.data.corpus.speakers
             listing = Bootstrap.of(*own.trials.speakers(own.data.corpus), len(names))
             for text in dominance_warnings(listing, names):
-                yield f"In the {whose} data, {text}"
+                yield _Limit(f"In the {whose} data, {text}")
     speakers = run.rows(tables.METRICS).n_speakers.iloc[0]
     if LEAST_SPEAKERS <= speakers < _ROUGH_UNDER_SPEAKERS:
         yield f"With only {speakers} speakers, the intervals are rough."
     if data.left_out:
-        yield f"{len(data.left_out)} unusable test clips were left out; see left_out.csv."
+        yield _Limit(f"{len(data.left_out)} unusable test clips were left out; see left_out.csv.")
     own_thresholds = plan.thresholds.given.keys() == {system.name for system in plan.systems}
     points = run.rows(tables.OPERATING_POINTS).dropna(subset="threshold")
     if plan.dev is None and plan.thresholds.pools and not own_thresholds:
@@ -61,7 +71,9 @@ def _data(plan: Plan, run: RunTables) -> Iterator[str]:
         )
     split_by_file = plan.identification and plan.study.split_by == "file"
     if split_by_file and speakers_with_sessions(data.corpus):
-        yield "Identification is split by file, not by session, which flatters every system."
+        yield _Limit(
+            "Identification is split by file, not by session, which flatters every system."
+        )
     rated = run.rows(tables.GROUPS).dropna(subset="eer_pct")
     for column in plan.asked_groups:
         if column not in set(rated.column):
@@ -78,10 +90,12 @@ def _stress(plan: Plan, draws: Draws) -> Iterator[str]:
             by_note[step.stress.note].append(step.kind_label)
         for title, count in draws.too_few_sources(condition).items():
             few = f"{count} recordings or rooms are too few to resample"
-            by_note[f"{few}, so the result holds for these only"].append(labels.get(title, title))
+            limit = _Limit(f"{few}, so the result holds for these only")
+            by_note[limit].append(labels.get(title, title))
     for note, kinds in by_note.items():
         if note:
-            yield f"For {listed(list(dict.fromkeys(kinds)), None)}: {note}."
+            text = f"For {listed(list(dict.fromkeys(kinds)), None)}: {note}."
+            yield _Limit(text) if isinstance(note, _Limit) else text
 
 
 def _families(step: Step) -> Iterator[str]:
@@ -101,21 +115,23 @@ def _models(plan: Plan, run: RunTables) -> Iterator[str]:
         if known := [family for family in families if family in model.card.trained_with]:
             familiar[listed(known, None)].append(model.label)
         if heard := sum(model.trained_on.heard_as_noise(recordings)):
-            yield (
+            yield _Limit(
                 f"{model.label} heard {heard} "
                 "of the tested recordings in training, which flatters it."
             )
         if any(model.trained_on.chosen_on(plan.test.data.digests)):
-            yield (
+            yield _Limit(
                 f"The checkpoint of {model.label} was chosen on these test clips, "
                 "which flatters it."
             )
     for kinds, labels in familiar.items():
         verb = "was" if len(labels) == 1 else "were"
-        yield f"{listed(labels)} {verb} trained on kinds of stress that are tested here: {kinds}."
+        yield _Limit(
+            f"{listed(labels)} {verb} trained on kinds of stress that are tested here: {kinds}."
+        )
     elsewhere = run.rows(tables.FAILURES).query("data != 'test'")
     for (name, data), ids in elsewhere.groupby(["model", "data"]).id:
-        yield f"{name} failed on {ids.nunique()} {data} clips; see failures.csv."
+        yield _Limit(f"{name} failed on {ids.nunique()} {data} clips; see failures.csv.")
 
 
 def _field(plan: Plan) -> Iterator[str]:
@@ -131,14 +147,14 @@ def _field(plan: Plan) -> Iterator[str]:
             "the claimed speaker's gender get in more often, about twice if genders are balanced."
         )
     if (within := trials.within_session(corpus).sum()) > 0.1 * trials.target.sum():
-        yield (
+        yield _SameSession(
             f"{within:,} of the field's {trials.target.sum():,} target trials lie within one "
             "session, so its misses and its EER are optimistic."
         )
     if any(len(clips) > 1 for clips in plan.test.trials.enrol_clips) and plan.study.enrol:
         yield "The field's enrolments have one clip, and the test's several, so their rates differ."
     if field.judged.data.left_out:
-        yield f"{len(field.judged.data.left_out)} unusable field clips were left out."
+        yield _Limit(f"{len(field.judged.data.left_out)} unusable field clips were left out.")
 
 
 def _enhancers(plan: Plan) -> Iterator[str]:

@@ -115,7 +115,7 @@ def manifest(
             "training_speakers": len(plan.training.data.corpus.speakers) if plan.training else 0,
             "development_speakers": len(plan.dev.data.corpus.speakers) if plan.dev else 0,
         },
-        "caveats": caveats(plan, draws, frames),
+        **caveats(plan, draws, frames),
         "models": {
             model.name: {
                 "label": model.label,

@@ -1,6 +1,8 @@
 """What a paper takes from a run: a LaTeX table, figures as files, and the methods paragraph."""
 
+import json
 import re
+import shutil
 from xml.etree import ElementTree
 
 import numpy as np
@@ -231,3 +233,15 @@ def test_curves_name_the_conditions_that_they_leave_out(run, corpus):
     assert layout.title.text == f"Not shown, for lying on no curve: {single}."
     assert layout.title.text in layout.meta["caption"]
     assert "Not shown" not in run.figure("curves").layout.meta["caption"]
+
+
+@pytest.mark.parametrize("listed", [True, False], ids=["reworded", "of an earlier release"])
+def test_captions_and_the_paragraph_take_their_caveats_by_kind(run, tmp_path, listed):
+    copy, text = shutil.copytree(run.path, tmp_path / "run"), (run.path / "run.json").read_text()
+    words = "share a recording" if listed else "lie within one recording session"
+    info = json.loads(text.replace("lie within one recording session", words))
+    kept = {key: value for key, value in info.items() if listed or not key.endswith("_caveats")}
+    (copy / "run.json").write_text(json.dumps(kept))
+    opened = rb.load_run(copy)
+    for text in (opened.latex(), opened.methods(), opened.figure("det").layout.meta["caption"]):
+        assert words in text and "give development speakers" not in text
