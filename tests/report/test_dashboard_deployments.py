@@ -12,6 +12,7 @@ import soundfile
 import toys
 
 from robustbench_spk import evaluate, write_report
+from robustbench_spk.analysis.verdicts import Judge
 from robustbench_spk.report.merging import merged
 from robustbench_spk.report.page import write_page
 from robustbench_spk.report.payload import payload
@@ -127,10 +128,10 @@ def test_a_system_that_lacks_degraded_enrolments_is_named(reader, full_run, tmp_
             t: f[(f.filter(["system", "other"]) != lacking).all(axis=1)] for t, f in frames.items()
         }
 
-    cells = {place: cell for place, cell in both.all_cells.items() if place[0] != lacking}
-    both = replace(
-        both, measured=without(both.measured), verdicts=without(both.verdicts), all_cells=cells
-    )
+    cells = {place: cell for place, cell in both.cells.items() if place[0] != lacking}
+    measured, verdicts = without(both.measured), without(both.verdicts)
+    judge = Judge(measured, cells, both.criteria, [])
+    both = replace(both, measured=measured, verdicts=verdicts, judge=judge)
     write_page(replace(results, both_sides=both), tmp_path / "page.html")
     page = reader.open(tmp_path / "page.html", side="both").page
     assert re.search(f"Not tested {WORDS['both']}.*i-MAP", page.inner_text("main > .notice"))
