@@ -41,6 +41,9 @@ from robustbench_spk.tabulation.grid import run_grid
 
 _LIBRARIES = ("optuna",)
 """Its sampler chooses the chains that are tried."""
+_CLIPS_EACH = 6
+_LEAST_SPEAKERS_COUNTED = 20
+"""Fewer speakers share the clips of this many."""
 
 
 def search(source: StudySource, settings: Mapping[str, Any], needs_out: bool = False) -> Run:
@@ -55,7 +58,8 @@ def search(source: StudySource, settings: Mapping[str, Any], needs_out: bool = F
     study = study.changed(stress=study.stress or DEFAULT_KINDS, rank_by=options.column)
     held_out = make_plan(study.changed(half="held-out"))
     # Another seed, so that the search never hears the rooms and recordings as they are reported.
-    searched = make_plan(study.changed(half="search", seed=study.seed + 1))
+    most = study.max_clips or _clips_to_choose_on(held_out, options)
+    searched = make_plan(study.changed(half="search", seed=study.seed + 1, max_clips=most))
     _check(held_out, options)
     halves = [Keys(plan).hashes["study"] for plan in (held_out, searched)]
     key = fingerprint("search", halves, options.model_dump(), installed(_LIBRARIES))
@@ -74,12 +78,25 @@ def search(source: StudySource, settings: Mapping[str, Any], needs_out: bool = F
             "options": options.model_dump() | {"little_harm": options.harm_allowed},
             "kinds": list(stress.specs),
             "speakers": len(searched.test.data.corpus.speakers),
+            "clips": len(searched.test.data.corpus.clips),
             "tried": {system: len(specs) for system, specs in candidates.tried.items()},
             "command": command,
         }
         _write(Evaluator(plan, scratch), candidates, options, staged, key, record)
         writer.publish(staged, folder)
     return replace(Run.open(folder), unsaved=unsaved_settings(plan.study))
+
+
+def _clips_to_choose_on(held_out: Plan, options: SearchOptions) -> int | None:
+    """`max_clips` for the search half. Beyond a few clips each, its speakers limit what it shows.
+
+    A sample would leave few of a list's trials, and too few non-targets for a low --far.
+    """
+    study = held_out.study
+    if study.trials or options.metric != "eer":
+        return None
+    each = _CLIPS_EACH + max(study.enrol_sizes) - 1
+    return 2 * each * max(len(held_out.test.data.corpus.speakers), _LEAST_SPEAKERS_COUNTED)
 
 
 def _within_minutes(study: Study, options: SearchOptions) -> Study:

@@ -249,12 +249,13 @@ def _search(info: Info) -> Iterator[str]:
     sampler = "Optuna's TPE sampler" if options["optimiser"] == "tpe" else "random search"
     by_eer = options["metric"] == "eer"
     rate, limit = ("EER", study["breaking_eer"]) if by_eer else ("lock-out", study["breaking_miss"])
+    clips = f"{search['clips']:,} clips of " if "clips" in search else ""
     yield (
         f"These conditions came from a search of at most {options['budget']} for each system. The "
         f"level at which the {rate} reaches {limit:g} % was bisected on the held-out speakers. "
-        f"Chains were chosen by {sampler} on {search['speakers']:,} other speakers, with other "
-        "draws of the stress, and were then tested on the held-out speakers. Each step of a chain "
-        f"could add at most {options['little_harm']:g} points by itself."
+        f"Chains were chosen by {sampler} on {clips}{search['speakers']:,} other speakers, with "
+        "other draws of the stress, and were then tested on the held-out speakers. Each step of a "
+        f"chain could add at most {options['little_harm']:g} points by itself."
     )
 
 

@@ -137,3 +137,12 @@ def test_a_model_that_is_broken_on_clean_audio_has_no_breaking_point(corpus):
 def test_too_few_speakers(tmp_path):
     with pytest.raises(UserError, match="Two halves need at least 10"):
         search(data=toys.write_corpus(tmp_path, range(9), clips=2), model=toys.sturdy, **SETTINGS)
+
+
+def test_chains_are_chosen_on_a_sample_and_reported_on_every_held_out_clip(tmp_path):
+    data = toys.write_corpus(tmp_path, range(10), clips=30)
+    settings = {"data": data, "model": toys.planted, "stress": KINDS, "budget": 36, "side": "test"}
+    run = search(**settings)
+    assert (run.info["search"]["clips"], run.info["data"]["clips"]) == (120, 150)
+    assert "on 120 clips of 5 other speakers" in run.methods()
+    assert search(**settings, max_clips=300).info["search"]["clips"] == 150
