@@ -55,6 +55,8 @@ def from_extractor(extractor: TrainedExtractor) -> Model:
     description = extractor.description
     specs = description.training.get("recipe", {}).get("stress", [])
     steps = (step for spec in specs for step in spec.split("+") if ":" in step)
-    families = tuple(dict.fromkeys(step.partition(":")[0].strip().lower() for step in steps))
+    named = tuple(dict.fromkeys(step.partition(":")[0].strip().lower() for step in steps))
+    # The card of an earlier release's model has none. Its recipe names all but those in scenes.
+    families = description.card.trained_with or named
     card = description.card.model_copy(update={"trained_with": families})
     return Model(card, extractor, trained_on=description.trained_on)

@@ -155,6 +155,8 @@ class Stress(ABC):
     """The columns of its drawn record by whose text values results are broken down."""
     includes: frozenset[str] = frozenset()
     """The identities of any other stress that it applies."""
+    families: tuple[str, ...] = ()
+    """The families of that other stress."""
     axis: Axis | None = None
     """What its level means; None if it takes no level."""
     additive: bool = False

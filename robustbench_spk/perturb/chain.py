@@ -124,6 +124,11 @@ class Chain:
         return all(step.stress.keeps_timing for step in self.steps)
 
     @property
+    def families(self) -> tuple[str, ...]:
+        """Its families of stress, with those that a scene may draw."""
+        return tuple(dict.fromkeys(f for s in self.steps for f in (s.family, *s.stress.families)))
+
+    @property
     def recordings(self) -> frozenset[str]:
         """The content hashes of the recordings that it plays."""
         return frozenset(digest for step in self.steps for digest in step.stress.sources)

@@ -41,6 +41,7 @@ class Scene(Stress):
         self.version = fingerprint(1, [step.version for step in whole.steps])
         self.libraries = tuple(whole.versions)
         self.sources, self.includes = whole.recordings, whole.ingredients
+        self.families = whole.families
         self.additive = any(step.stress.additive for step in whole.steps)
         self.choices = tuple(step.name for step in self._steps if isinstance(step, Choice))
         self.deterministic = whole.deterministic and not self.choices

@@ -8,9 +8,7 @@ from robustbench_spk.conditions.protocols import speakers_with_sessions
 from robustbench_spk.evaluation.draws import Draws
 from robustbench_spk.metrics.bootstrap import Bootstrap
 from robustbench_spk.metrics.support import LEAST_SPEAKERS, dominance_warnings
-from robustbench_spk.perturb.chain import Step
-from robustbench_spk.perturb.scene_profile import read_scene, walk
-from robustbench_spk.perturb.spec import terms
+from robustbench_spk.perturb.chain import Chain
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Frames
 from robustbench_spk.study.plan import Plan
@@ -98,23 +96,13 @@ def _stress(plan: Plan, draws: Draws) -> Iterator[str]:
             yield _Limit(text) if isinstance(note, _Limit) else text
 
 
-def _families(step: Step) -> Iterator[str]:
-    """A step's family of stress and, for a scene, every family that it may draw."""
-    yield step.family
-    if step.family == "scene":
-        specs = (spec for spec in walk(read_scene(step.written)[1]) if isinstance(spec, str))
-        yield from (term.family for spec in specs for term in terms(spec))
-
-
 def _models(plan: Plan, run: RunTables) -> Iterator[str]:
-    steps = [step for condition in plan.audio_conditions for step in condition.test.steps]
-    families = list(dict.fromkeys(family for step in steps for family in _families(step)))
-    recordings = {digest for step in steps for digest in step.stress.sources}
+    tested = Chain(tuple(step for c in plan.audio_conditions for step in c.test.steps))
     familiar = defaultdict(list)
     for model in plan.models:
-        if known := [family for family in families if family in model.card.trained_with]:
+        if known := [family for family in tested.families if family in model.card.trained_with]:
             familiar[listed(known, None)].append(model.label)
-        if heard := sum(model.trained_on.heard_as_noise(recordings)):
+        if heard := sum(model.trained_on.heard_as_noise(tested.recordings)):
             yield _Limit(
                 f"{model.label} heard {heard} "
                 "of the tested recordings in training, which flatters it."

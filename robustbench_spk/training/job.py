@@ -77,7 +77,7 @@ def train(job: Job) -> Description:
             _report(job, trainer, progress, float(np.mean(losses[-50:])))
     description = Description(
         architecture=job.recipe.architecture,
-        card=_card(job, trainer, hours=audio.ends[-1] / SAMPLE_RATE / 3600),
+        card=_card(job, trainer, chains, hours=audio.ends[-1] / SAMPLE_RATE / 3600),
         training={
             **progress,
             "recipe": job.recipe.model_dump(mode="json", exclude={"architecture"}),
@@ -139,7 +139,7 @@ def _report(job: Job, trainer: Trainer, progress: dict[str, Any], loss: float) -
     trainer.save()
 
 
-def _card(job: Job, trainer: Trainer, hours: float) -> Card:
+def _card(job: Job, trainer: Trainer, chains: list[Chain], hours: float) -> Card:
     corpus, shape = job.data.corpus, job.recipe.architecture
     parameters = sum(parameter.numel() for parameter in trainer.network.parameters())
     kind = "x-vector TDNN" if shape.kind == "tdnn" else "ResNet-34"
@@ -152,4 +152,5 @@ def _card(job: Job, trainer: Trainer, hours: float) -> Card:
         source="robustbench-spk train",
         languages=tuple(sorted({clip.label("language") for clip in corpus.clips} - {""})),
         augmentation=", ".join(job.recipe.stress) or "none",
+        trained_with=tuple(dict.fromkeys(family for chain in chains for family in chain.families)),
     )
