@@ -1,11 +1,29 @@
 """Tell the speakers of a trial list from its names and its target trials."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 
 from robustbench_spk.core.records import Indices
 from robustbench_spk.data.pair_files import PairList
+
+
+def _part(name: str, depth: int) -> str:
+    return re.split(r"[/\\]", name)[-depth:][0]
+
+
+_READINGS: tuple[Callable[[str], str], ...] = (
+    lambda name: name.split("/")[0],
+    lambda name: name.split("-")[0],
+    lambda name: name.split("_")[0],
+    lambda name: _part(name, 1).split("-")[0],
+    lambda name: _part(name, 1).split("_")[0],
+    lambda name: _part(name, 2),
+    lambda name: _part(name, 3),
+    lambda name: next(iter(re.findall(r"id\d{5}", name)), name),
+)
+"""The parts of a name that may be its speaker: a prefix, a folder, or VoxCeleb's kind of id."""
 
 
 def linked_groups(one: Indices, other: Indices, size: int) -> Indices:
@@ -28,8 +46,12 @@ def find_speakers(trials: PairList) -> tuple[Indices, Indices, bool]:
     one = np.array([position[name] for name in trials.enrol_names])[trials.enrol]
     other = np.array([position[name] for name in trials.test_names])[trials.test]
     target = trials.values == 1
-    for reading in zip(*map(_readings, names), strict=True):
-        speaker = np.unique(reading, return_inverse=True)[1]
+    # A few trials rule out most readings, without every name being read.
+    some = np.c_[one, other, target][:: 1 + len(target) // 500].tolist()
+    for read in _READINGS:
+        if any((read(names[a]) == read(names[b])) != same for a, b, same in some):
+            continue
+        speaker = np.unique(list(map(read, names)), return_inverse=True)[1]
         if np.array_equal(speaker[one] == speaker[other], target):
             return speaker[one], speaker[other], True
     group = linked_groups(one[target], other[target], len(names)).astype(np.int64)
@@ -37,14 +59,3 @@ def find_speakers(trials: PairList) -> tuple[Indices, Indices, bool]:
     size = int(group.max()) + 1
     told_apart = len(np.unique((low * size + high)[low != high]))
     return group[one], group[other], told_apart == size * (size - 1) // 2
-
-
-def _readings(name: str) -> list[str]:
-    """The parts of a name that may be its speaker: a prefix, a folder, or VoxCeleb's kind of id."""
-    parts = re.split(r"[/\\]", name)
-    return [
-        *(name.split(mark)[0] for mark in "/-_"),
-        *(parts[-1].split(mark)[0] for mark in "-_"),
-        *(parts[-depth:][0] for depth in (2, 3)),
-        next(iter(re.findall(r"id\d{5}", name)), name),
-    ]
