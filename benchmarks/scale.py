@@ -97,7 +97,8 @@ def growth() -> None:
 def voxceleb(n_clips: int) -> None:
     """A whole run of VoxCeleb1-E's shape: 116 clips of each speaker, and four trials of each clip.
 
-    The clips last a quarter of a second, so that all but the embedding shows.
+    The clips last a quarter of a second, so that all but the embedding shows. `check` follows,
+    with a cache of its own.
     """
     import numpy as np
     import soundfile
@@ -123,6 +124,8 @@ def voxceleb(n_clips: int) -> None:
         words += ["--stress", "noise:white@10,0", "--device", "cpu"]
         words += ["--cache", f"{scratch}/c", "--out", f"{scratch}/o"]
         measured(f"{n_clips} clips, {len(pairs)} trials", COMMAND + words)
+        words = ["check", "--data", data, "--cache", f"{scratch}/other"]
+        measured(f"check of {n_clips} files", COMMAND + words)
 
 
 def main() -> None:

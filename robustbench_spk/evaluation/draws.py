@@ -11,7 +11,7 @@ from robustbench_spk.evaluation.evaluator import Evaluator
 from robustbench_spk.extraction.versions import DegradedClips
 from robustbench_spk.metrics.support import LEAST_SOURCES
 from robustbench_spk.results import tables
-from robustbench_spk.results.builder import Row
+from robustbench_spk.results.builder import Row, TableBuilder
 from robustbench_spk.study.plan import TrialSet
 
 
@@ -24,7 +24,7 @@ class Draws:
 
     def _table(self, trial_set: TrialSet, condition: Condition) -> pd.DataFrame:
         """Rows of the table of perturbations."""
-        rows = [
+        rows = (
             {"condition": condition.name, "side": side, "repeat": repeat, **row}
             for repeat in range(self._plan.repeats(condition))
             for side, audio in zip(
@@ -33,10 +33,10 @@ class Draws:
                 strict=True,
             )
             for row in self._of_clips(audio)
-        ]
-        return (
-            pd.DataFrame(rows) if rows else pd.DataFrame(columns=list(tables.PERTURBATIONS.columns))
         )
+        found, table = TableBuilder(), tables.PERTURBATIONS
+        found.add(table, rows)
+        return found.frames().get(table, pd.DataFrame(columns=list(table.columns)))
 
     def _of_clips(self, audio: DegradedClips) -> Iterator[Row]:
         """A row for each clip and step."""

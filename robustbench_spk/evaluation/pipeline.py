@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
+from sys import intern
 from typing import Any, TypeVar
 
 import numpy as np
@@ -57,8 +58,11 @@ class ModelMemory:
             rows = self._load(audio)
             found = rows, sum(matrix.nbytes for matrix in rows.values())
         self._recent[audio] = found
-        while sum(size for _, size in self._recent.values()) > _MOST_BYTES_KEPT:
-            del self._recent[next(iter(self._recent))]
+        # The latest enrolments stay whatever their size, since `enrolled` holds them anyway.
+        staying = next((kept for kept in reversed(self._recent) if kept.enrols), None)
+        others = [(kept, size) for kept, (_, size) in self._recent.items() if kept is not staying]
+        while sum(size for _, size in others) > _MOST_BYTES_KEPT:
+            del self._recent[others.pop(0)[0]]
         return found[0]
 
     def _load(self, audio: DegradedClips) -> ClipFeatures:
@@ -228,14 +232,18 @@ def items_of(
     kept = [index for index, group in enumerate(groups) if all(clip in rows for clip in group)]
     firsts = [audio.data.corpus.clips[groups[index][0]] for index in kept]
     items = Items(
-        [np.concatenate([rows[clip] for clip in groups[index]]) for index in kept],
+        [_joined([rows[clip] for clip in groups[index]]) for index in kept],
         [names[index] for index in kept],
         [clip.speaker for clip in firsts],
-        [f"{audio.chain.name} {clip.label('channel')}".strip() for clip in firsts],
+        [intern(f"{audio.chain.name} {clip.label('channel')}".strip()) for clip in firsts],
     )
     position = np.full(len(groups), -1, dtype=np.int32)
     position[kept] = np.arange(len(kept))
     return items, position
+
+
+def _joined(matrices: list[Floats]) -> Floats:
+    return matrices[0] if len(matrices) == 1 else np.concatenate(matrices)
 
 
 def anonymous(items: Items) -> Items:

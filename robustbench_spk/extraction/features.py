@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cache
@@ -26,6 +26,7 @@ from robustbench_spk.models.model import Model
 from robustbench_spk.perturb.base import Drawn
 
 _ATTEMPTS = 3
+_CLIPS_AT_ONCE = 2000
 _IF_LONG = (
     "Fitting and scoring follow. Fewer models, conditions or clips take less, and after Ctrl-C the "
     "finished work is kept."
@@ -160,9 +161,14 @@ class Features:
         for store, entries in values.items():
             store.put(entries)
 
-    def _fetched(self, model: Model | None, audio: DegradedClips) -> list[bytes | str]:
-        """Each clip's cached value, or the reason for its failure. What is missing is computed."""
-        index, keys = self._index[model], audio.content_keys()
+    def _fetched(self, model: Model | None, audio: DegradedClips) -> Iterator[Any]:
+        """Each clip's cached bytes, or the reason for its failure. What is missing is computed."""
+        for start in range(0, len(audio.clips), _CLIPS_AT_ONCE):
+            keys = [audio.key(clip) for clip in audio.clips[start : start + _CLIPS_AT_ONCE]]
+            yield from self._values(model, audio, keys)
+
+    def _values(self, model: Model | None, audio: DegradedClips, keys: list[str]) -> list[Any]:
+        index = self._index[model]
         for _ in range(_ATTEMPTS):  # Another process may prune the cache in between.
             stored = self._stored(index, audio.degradation, keys)
             if all(key in stored or (index, key) in self._failures for key in keys):
@@ -185,11 +191,11 @@ class Features:
         }
         return found
 
-    def drawn(self, audio: DegradedClips) -> list[list[Drawn]]:
+    def drawn(self, audio: DegradedClips) -> Iterable[list[Drawn]]:
         """What was drawn and measured for each clip, step by step."""
         if not audio.chain.steps:
-            return [[] for _ in audio.clips]
-        return json.loads(b"[%b]" % b",".join(self._fetched(None, audio)))  # type: ignore[arg-type]
+            return ([] for _ in audio.clips)
+        return (json.loads(record.decode()) for record in self._fetched(None, audio))
 
     def enhancements(self, audio: DegradedClips) -> list[Enhancement]:
         """For each clip of enhanced audio, what the enhancer did to it."""

@@ -31,9 +31,10 @@ class TableBuilder:
             self._flush(table)
             self._frames[table].append(rows.assign(**shared))
             return
-        self._rows[table] += [{**shared, **row} for row in rows]
-        if len(self._rows[table]) > _ROWS_BEFORE_FRAME:
-            self._flush(table)
+        for row in rows:
+            self._rows[table].append({**shared, **row})
+            if len(self._rows[table]) > _ROWS_BEFORE_FRAME:
+                self._flush(table)
 
     def _flush(self, table: Table) -> None:
         if rows := self._rows.pop(table, []):
