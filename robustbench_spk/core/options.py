@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from pydantic.fields import FieldInfo
 
 from robustbench_spk.core.errors import with_arguments
@@ -31,6 +31,24 @@ class Option:
     needs: str | None = None
     spelled: str | None = None
     """Its name on the command line, if that is not the field's."""
+
+
+def option(
+    panel: str | None,
+    default: Any,
+    text: str,
+    metavar: str | None = "N",
+    key: Literal["value", "content", "none"] = "value",
+    **more: Any,
+) -> Any:
+    """A settings field that is an option, with its default, its help and its limits.
+
+    `more` holds further attributes of its `Option`, and limits such as `ge=1`.
+    """
+    further = {name: more.pop(name) for name in more.keys() & Option.__annotations__}
+    field = Field(default, **more)
+    field.metadata.append(Option(text, panel, metavar, key, **further))
+    return field
 
 
 def options_of(settings: type[BaseModel]) -> dict[str, Option]:

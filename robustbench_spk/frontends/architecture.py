@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import model_validator
 
-from robustbench_spk.core.option_fields import option
+from robustbench_spk.core.options import option
 from robustbench_spk.core.text import Settings
 
 _network = partial(option, "Network")

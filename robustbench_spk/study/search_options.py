@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import field_validator
 
-from robustbench_spk.core.option_fields import option
+from robustbench_spk.core.options import option
 from robustbench_spk.core.text import Settings
 from robustbench_spk.study.keywords import SearchKeywords
 from robustbench_spk.study.spellings import as_words

@@ -1,6 +1,6 @@
 """The options of `ship`. The help is made from this file, so it imports nothing slow."""
 
-from robustbench_spk.core.option_fields import option
+from robustbench_spk.core.options import option
 from robustbench_spk.core.text import Settings
 from robustbench_spk.study.keywords import ShipKeywords
 from robustbench_spk.study.study import ANALYSIS

@@ -12,8 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias, cast
 from pydantic import Field, ValidationError, field_validator, model_validator
 
 from robustbench_spk.core.errors import UserError
-from robustbench_spk.core.option_fields import option
-from robustbench_spk.core.options import Option, flag, options_of, repeats
+from robustbench_spk.core.options import Option, flag, option, options_of, repeats
 from robustbench_spk.core.text import Settings, problems
 from robustbench_spk.data.inline import InlineManifest
 from robustbench_spk.study.keywords import PerturbKeywords

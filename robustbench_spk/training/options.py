@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from robustbench_spk.core.option_fields import option
+from robustbench_spk.core.options import option
 from robustbench_spk.core.text import Settings
 from robustbench_spk.data.inline import InlineManifest
 

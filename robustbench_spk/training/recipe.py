@@ -4,7 +4,7 @@ from functools import partial
 
 from pydantic import Field
 
-from robustbench_spk.core.option_fields import option
+from robustbench_spk.core.options import option
 from robustbench_spk.core.text import Settings
 from robustbench_spk.frontends.architecture import Architecture
 
