@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, Literal
 
@@ -131,6 +131,10 @@ class Items:
     def take(self, indices: Iterable[int] | Indices) -> "Items":
         chosen = list(indices)
         return Items(*([getattr(self, f.name)[i] for i in chosen] for f in fields(self)))
+
+    def writable(self) -> "Items":
+        """With copies of the rows, for code that may change them. Cached rows are read-only."""
+        return replace(self, rows=[rows.copy() for rows in self.rows])
 
     @property
     def stacked(self) -> Floats:

@@ -17,7 +17,7 @@ from robustbench_spk.core.background import Background, run_now
 from robustbench_spk.core.errors import UserError
 from robustbench_spk.core.fingerprints import array_fingerprint, fingerprint
 from robustbench_spk.core.parts import Items, codes
-from robustbench_spk.core.provenance import versions
+from robustbench_spk.core.provenance import plugin_code, versions
 from robustbench_spk.core.records import Floats, Indices
 from robustbench_spk.extraction.features import Features
 from robustbench_spk.extraction.versions import DegradedClips
@@ -186,7 +186,7 @@ class Pipeline:
                 # A cohort is even over the conditions, whatever `channel` labels the clips have.
                 items = replace(items, channels=[audio.chain.name] * len(items))
             parts.append(items)
-        return Items.joined(parts)
+        return Items.joined(parts).writable()
 
     def _pairs(self, given: Sequence[tuple[DegradedClips, ClipFeatures]]) -> Pairs:
         (audio, clean), *degraded = given
@@ -213,6 +213,9 @@ class Pipeline:
         self, fitted: FittedSystem, enrolments: Items, tests: Items, enrol: Indices, test: Indices
     ) -> Scores:
         """`FittedSystem.trial_scores`, with the enrolled speakers kept for the next condition."""
+        # Our own stages change nothing, and a copy of a large corpus's rows takes much memory.
+        if any(plugin_code(own.stage) or not own.stage.storable for own in fitted.stages):
+            enrolments, tests = enrolments.writable(), tests.writable()
         enrolled = fitted.enrol(enrolments)
         enrolled = self._memory.enrolled.setdefault(enrolled.key, enrolled)
         scores = fitted.trial_scores(enrolled, tests, enrol, test, self._plan.store)

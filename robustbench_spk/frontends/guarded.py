@@ -23,6 +23,9 @@ Outcome = Floats | str
 """Rows of features, or the reason why there are none."""
 
 TOLERANCE = {"float32": 1e-3, "bf16": 5e-2}
+# Loud noise passes full scale, and a gain may leave almost nothing. Code that rescales only such
+# audio, by its batch's peak, would pass at usual levels.
+_EXTREME_GAINS = np.array([[1], [1000], [1e-4]], np.float32)
 _PROBE_SECONDS = (1, 2, 3, 4, 6, 10)
 # Apple's MPS takes one call at a time, from all models together, also in a Dask worker.
 _MPS_LOCK = threading.RLock()
@@ -162,15 +165,18 @@ class Guarded:
         return rows.reshape(1, -1) if self._embeds else rows
 
     def _batching_error(self) -> float:
-        batch = Batch(probe_signals())
-        try:
-            together = self._outcomes(batch)
-            alone = [self._outcomes(batch.part(index, index + 1))[0] for index in range(3)]
-        except Exception:
-            return np.inf
-        if any(isinstance(outcome, str) for outcome in alone):
-            return np.inf
-        return max(map(difference, alone, together))
+        """How far probe signals differ in a batch and alone, at usual and extreme levels."""
+        signals, errors = probe_signals(), list[float]()
+        for batch in (Batch(signals), Batch(signals * _EXTREME_GAINS)):
+            try:
+                together = self._outcomes(batch)
+                alone = [self._outcomes(batch.part(index, index + 1))[0] for index in range(3)]
+            except Exception:
+                return np.inf
+            if not errors and any(isinstance(outcome, str) for outcome in alone):
+                return np.inf
+            errors += map(difference, alone, together)
+        return max(errors)
 
 
 def probe_response(frontend: FrontEnd) -> list[str]:

@@ -3,9 +3,11 @@
 import os
 
 import pytest
+import torch
 import toys
 
 from robustbench_spk import UserError, dry_run, evaluate
+from robustbench_spk.backends.cosine import Cosine
 from robustbench_spk.commands.cache import cache_usage
 from robustbench_spk.core.errors import MachineFault
 from robustbench_spk.core.scratch import resumable_folder
@@ -100,3 +102,40 @@ def test_equally_long_clips_share_a_batch(corpus, tmp_path, monkeypatch):
     alone = evaluate(**settings, cache=tmp_path / "alone")
     assert max(sizes) == 1
     assert together.embeddings("tdnn-small").equals(alone.embeddings("tdnn-small"))
+
+
+@pytest.mark.parametrize(
+    ("rescales", "stress"), [("loud", "noise:white@0,-30"), ("quiet", "level:gain@0,-50")]
+)
+def test_a_module_that_rescales_only_extreme_batches_gets_one_clip_at_a_time(
+    corpus, rescales, stress
+):
+    class Rescaling(torch.nn.Module):
+        def forward(self, waveforms):
+            peak = waveforms.abs().max()
+            if peak > 1 if rescales == "loud" else peak < 0.005:
+                waveforms = waveforms / peak
+            return waveforms[:, :8000].reshape(len(waveforms), 16, -1).std(2).log()
+
+    def singly(samples):
+        return Rescaling()(torch.from_numpy(samples)[None])[0].numpy()
+
+    run = evaluate(
+        data=corpus, model={"module": Rescaling(), "singly": singly}, stress=stress, side="test"
+    )
+    for condition in run.metrics.condition.unique():
+        found, right = (run.scores(name, condition).score for name in ("module", "singly"))
+        assert found.to_numpy() == pytest.approx(right.to_numpy(), abs=1e-6)
+
+
+def test_a_back_end_may_change_the_rows_that_it_gets(corpus):
+    class InPlace(Cosine):
+        def enrol(self, state, enrolments):
+            for rows in enrolments.rows:
+                rows *= 2
+            return super().enrol(state, enrolments)
+
+    run = evaluate(
+        data=corpus, model=toys.coarse, backend=["cosine", InPlace()], stress="noise:white@10"
+    )
+    assert run.metrics.groupby("condition").eer_pct.nunique().eq(1).all()
