@@ -63,7 +63,7 @@ def ship(source: StudySource, settings: Mapping[str, Any], needs_out: bool = Fal
 
 
 def _check_options(study: Study) -> None:
-    checks.check_options(study)
+    checks.check_options(study.changed(minutes=None))
     if study.threshold or study.half or study.threshold_on not in ("clean", WORST):
         raise UserError(
             "`ship` sets its own threshold on its own development speakers. Give --threshold, "

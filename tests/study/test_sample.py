@@ -128,6 +128,12 @@ def test_a_search_counts_its_budget_and_samples_each_half(training, slow):
     assert run.info["data"]["clips"] == 27
 
 
+def test_ship_fits_both_halves_to_the_minutes(training, slow):
+    run = rb.ship(data=training, stress="noise:white@10", far=10, max_miss=50, minutes=2.51, **slow)
+    # Three quarters of 150 s, at two versions of each clip of two halves.
+    assert run.info["data"]["clips"] == 28
+
+
 def test_ample_minutes_take_all_and_too_few_are_refused(training, slow):
     assert minutes.within_minutes(Study(data=training, minutes=60, **slow)).max_clips is None
     with pytest.raises(UserError, match=r"Even 40 clips would take about 0\.89 minutes"):
