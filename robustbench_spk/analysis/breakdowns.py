@@ -41,7 +41,7 @@ def cell_rows(cells: Iterable[ScoredTrials], point: OperatingPoint) -> list[Row]
         resampled.append(_resampled(trials, point))
         for name in tables.GROUPS.figures:
             values = resampled[-1].get(name, np.full(1, np.nan))
-            rows[-1] |= with_interval(name, values, declared_metrics()[name].n_trials(trials))
+            rows[-1] |= with_interval(name, values, *declared_metrics()[name].bounds(trials))
     tested = ("eer_pct", *ERROR_PAIRS[point.main is None])
     for name, column in zip(tested, Z_COLUMNS, strict=True):
         rated = [cell for cell, own in enumerate(resampled) if name in own]

@@ -80,10 +80,12 @@ def score_file(
     if support.n_speakers < LEAST_SPEAKERS:
         few = "trials are targets" if over == "trials" else f"{over} have target trials"
         notice(f"Only {support.n_speakers} {few}, and an interval needs {LEAST_SPEAKERS}.")
+    targets = support.independent("targets")
+    costs = trials.roc.min_dcf(p_target), min_cllr(trials.scores, trials.bootstrap)
     figures = {
-        **with_interval("eer_pct", trials.eer_pct, support.independent("targets")),
-        **with_interval("min_dcf", trials.supported(trials.roc.min_dcf(p_target))),
-        **with_interval("min_cllr", trials.supported(min_cllr(trials.scores, trials.bootstrap))),
+        **with_interval("eer_pct", trials.eer_pct, targets),
+        **with_interval("min_dcf", trials.supported(costs[0]), targets, worst=1),
+        **with_interval("min_cllr", trials.supported(costs[1]), targets, worst=1),
         "n_target": support.n_target,
         "n_nontarget": support.n_nontarget,
         "n_speakers": n_groups if known else None,

@@ -35,6 +35,8 @@ class Metric:
     definition: str = ""
     rate_of: Literal["targets", "non-targets"] | None = None
     """For an error rate in %, the trials that it is a share of. They bound a rate of zero."""
+    is_cost: bool = False
+    """It is a cost from 0 to 1, which the unseen share of misses bounds where it is zero."""
     version: int = 1
     """The number to raise for a change outside the code, as in a data file. Edits are noticed."""
 
@@ -43,8 +45,10 @@ class Metric:
         values = self.resample(trials, point)
         return None if values is None else trials.supported(values)
 
-    def n_trials(self, trials: ScoredTrials) -> int | None:
-        return trials.support.independent(self.rate_of) if self.rate_of else None
+    def bounds(self, trials: ScoredTrials) -> tuple[int | None, float]:
+        """For `with_interval`: the independent trials behind it, if any, and its worst value."""
+        kind = "targets" if self.is_cost else self.rate_of
+        return trials.support.independent(kind) if kind else None, 1 if self.is_cost else 100
 
 
 @cache

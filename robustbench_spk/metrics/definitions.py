@@ -52,6 +52,7 @@ EER = Metric(
 MIN_DCF = Metric(
     "minDCF",
     lambda trials, point: trials.roc.min_dcf(point.p_target),
+    is_cost=True,
     definition="The least detection cost at the target prior, with unit costs, normalised so that "
     "the better trivial system costs 1",
 )
@@ -107,6 +108,7 @@ CLLR = Metric(
 MIN_CLLR = Metric(
     "minCllr",
     _min_cllr,
+    is_cost=True,
     unit="bits",
     definition="Cllr after the best monotonic calibration on the test trials themselves",
 )

@@ -38,7 +38,7 @@ def cell_rows(cell: CellInputs) -> dict[str, list[Row]]:
     row = asdict(trials.support) | {"n_failed": trials.n_failed}
     row |= {"threshold": point.threshold, "threshold_from": point.source}
     for name, values in resampled.items():
-        row |= with_interval(name, values, declared_metrics()[name].n_trials(trials))
+        row |= with_interval(name, values, *declared_metrics()[name].bounds(trials))
     row |= _further_eers(cell, trials, bootstrap) | _treatment_effects(cell, sources)
     whose = point.source.removeprefix("clean ")
     points = [

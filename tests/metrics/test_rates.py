@@ -6,6 +6,7 @@ from references import sklearn_figures
 from scipy.stats import norm
 from sklearn.isotonic import IsotonicRegression
 
+from robustbench_spk import score
 from robustbench_spk.metrics.bootstrap import Bootstrap, source_counts
 from robustbench_spk.metrics.calibration import Calibration, cllr, min_cllr
 from robustbench_spk.metrics.detection import Roc
@@ -105,3 +106,18 @@ def test_min_cllr_is_the_cllr_after_isotonic_regression():
     posterior = IsotonicRegression().fit(scores, target, weights).predict(scores)
     expected = -(weights * np.log2(np.where(target, posterior, 1 - posterior))).sum() / 2
     assert min_cllr(scores, trials)[0] == pytest.approx(expected)
+
+
+def test_the_costs_of_a_system_without_errors_have_an_interval(tmp_path):
+    (file := tmp_path / "scores.txt").write_text(
+        "".join(
+            f"s{a}/1 s{b}/2 {int(a == b)} {'target' if a == b else 'nontarget'}\n"
+            for a in range(20)
+            for b in range(20)
+        )
+    )
+    found = score(None, file)
+    # With a share p of misses, 20 trials show none with a probability of (1 - p) ** 20.
+    for name in ("min_dcf", "min_cllr"):
+        assert found[name] == pytest.approx(0)
+        assert (1 - found[f"{name}_high"]) ** 20 == pytest.approx(0.025)
