@@ -16,7 +16,7 @@ _AXES = {
 
 
 def filtered(samples: Samples, taps: Floats) -> Samples:
-    return scipy.signal.oaconvolve(samples, taps.astype(np.float32), mode="same")
+    return scipy.signal.fftconvolve(samples, taps.astype(np.float32), mode="same")
 
 
 class BandLimit(Stress):
