@@ -57,8 +57,8 @@ def search(source: StudySource, settings: Mapping[str, Any], needs_out: bool = F
     command = study.command("search", options.words())
     study = study.changed(stress=study.stress or DEFAULT_KINDS, rank_by=options.column)
     held_out = make_plan(study.changed(half="held-out"))
-    # Another seed, so that the search never hears the rooms and recordings as they are reported.
     most = study.max_clips or _clips_to_choose_on(held_out, options)
+    # Another seed, so that the search never hears the rooms and recordings as they are reported.
     searched = make_plan(study.changed(half="search", seed=study.seed + 1, max_clips=most))
     _check(held_out, options)
     halves = [Keys(plan).hashes["study"] for plan in (held_out, searched)]

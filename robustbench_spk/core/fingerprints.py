@@ -14,7 +14,7 @@ import numpy as np
 from robustbench_spk.core.errors import UserError
 
 _SMALL_BYTES, _LARGE_BYTES = 128 << 10, 16 << 20
-_AS_JSON = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+_AS_JSON = json.JSONEncoder(sort_keys=True).encode
 _SETTLED_AFTER_NS = 3 * 10**9  # FAT keeps times to 2 s.
 
 

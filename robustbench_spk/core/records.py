@@ -44,7 +44,7 @@ class Clip:
     labels: Mapping[str, str] = field(default_factory=dict)
 
     def label(self, column: str) -> str:
-        return self.labels.get(column, getattr(self, column) if column in ("id", "speaker") else "")
+        return {"id": self.id, "speaker": self.speaker, **self.labels}.get(column, "")
 
 
 @dataclass(frozen=True)
