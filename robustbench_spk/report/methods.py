@@ -253,9 +253,10 @@ def _search(info: Info) -> Iterator[str]:
     yield (
         f"These conditions came from a search of at most {options['budget']} for each system. The "
         f"level at which the {rate} reaches {limit:g} % was bisected on the held-out speakers. "
-        f"Chains were chosen by {sampler} on {clips}{search['speakers']:,} other speakers, with "
-        "other draws of the stress, and were then tested on the held-out speakers. Each step of a "
-        f"chain could add at most {options['little_harm']:g} points by itself."
+        f"Chains were tried on {clips}{search['speakers']:,} other speakers, with other draws of "
+        f"the stress. Where there were too many to try, {sampler} chose among them. The worst were "
+        "then tested on the held-out speakers. Each step of a chain could add at most "
+        f"{options['little_harm']:g} points by itself."
     )
 
 

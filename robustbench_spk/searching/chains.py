@@ -1,4 +1,4 @@
-"""Look for the chain of up to three steps that maximises a figure, with Optuna."""
+"""Chains of up to three steps: all of them, or those to which Optuna is led by a figure."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import combinations
@@ -84,23 +84,31 @@ def _parameters(steps: Steps, space: Space) -> dict[str, Any]:
     return parameters
 
 
-def covering_chains(space: Space, seed: int) -> Iterator[Steps]:
-    """Few chains, at the hardest levels, that between them hold every two kinds together.
-
-    A weakness to one pair gives no hint until both are present, so no optimiser is led to it.
-    """
-    chains = [
-        kinds
-        for size in (MOST_STEPS, 2)
+def longest_chains(space: Space) -> list[Steps]:
+    """Every chain that takes no further step, with each kind at its hardest level."""
+    size = min(MOST_STEPS, len({kind.family for kind in space}))
+    return [
+        frozenset((kind, space[kind][-1]) for kind in kinds)
         for kinds in combinations(space, size)
         if len({kind.family for kind in kinds}) == size
     ]
-    chains = [chains[index] for index in generator("covering", seed).permutation(len(chains))]
-    uncovered = {pair for kinds in chains for pair in combinations(kinds, 2)}
+
+
+def covering_chains(chains: Sequence[Steps], seed: int) -> Iterator[Steps]:
+    """Few of the chains, which between them hold every two steps that any of them holds.
+
+    A weakness to one pair gives no hint until both are present, so no optimiser is led to it.
+    """
+    shuffled = [chains[index] for index in generator("covering", seed).permutation(len(chains))]
+    uncovered = {pair for steps in chains for pair in _pairs(steps)}
     while uncovered:
-        best = max(chains, key=lambda kinds: len(uncovered.intersection(combinations(kinds, 2))))
-        uncovered.difference_update(combinations(best, 2))
-        yield frozenset((kind, space[kind][-1]) for kind in best)
+        best = max(shuffled, key=lambda steps: len(uncovered.intersection(_pairs(steps))))
+        uncovered.difference_update(_pairs(best))
+        yield best
+
+
+def _pairs(steps: Steps) -> list[Steps]:
+    return [frozenset(pair) for pair in combinations(in_order(steps), 2)]
 
 
 def worst_chains(
@@ -116,7 +124,7 @@ def worst_chains(
             break
         if any(dict(earlier).keys() <= dict(steps).keys() for earlier in found):
             continue
-        pairs = [frozenset(pair) for pair in combinations(in_order(steps), 2)]
+        pairs = _pairs(steps)
         for pair in pairs:
             if pair not in known and len(known) < len(harms) + tries:
                 known[pair] = harm_of(pair)

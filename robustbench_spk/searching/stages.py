@@ -11,6 +11,7 @@ from robustbench_spk.searching.chains import (
     Space,
     Steps,
     covering_chains,
+    longest_chains,
     optimise,
     spread,
     worst_chains,
@@ -25,7 +26,7 @@ BISECTION_TRIES = 7
 _TRIES_FOR_LITTLE_HARM = 4
 _LEAST_CHAIN_TRIES = 3
 _COMBINATIONS_REPORTED = 3
-_LEVELS_IN_COMBINATIONS, _LEVELS_IN_DIFFERENCES = 3, 5
+_LEVELS_IN_DIFFERENCES = 5
 
 
 @dataclass
@@ -106,7 +107,10 @@ class Search:
         return bisect(kind, lambda at: self._rate(system, half, kind.spec(at)) >= limit, tries)
 
     def _harmless_levels(self, system: str) -> Space:
-        """The levels of each kind that do little harm alone. Empty if they form no chain."""
+        """Each kind's hardest level that does little harm alone. Empty if they form no chain.
+
+        Milder levels would only repeat a chain with less harm, and spend the budget on it.
+        """
         if len({kind.family for kind in self._kinds}) < 2:
             return {}
         limit = self._rates["search"](system, "") + self._options.harm_allowed
@@ -116,10 +120,7 @@ class Search:
             if holds is None:
                 harmful.append(kind.step.kind_label)
             else:
-                mildest = kind.usual[0] if holds > kind.usual[0] else 0
-                # The mildest level does next to nothing, and would waste tries.
-                levels = spread(mildest, holds, _LEVELS_IN_COMBINATIONS + 1)
-                space[kind] = levels[1:] or levels
+                space[kind] = [holds]
         if harmful:
             self._found.notes.append(
                 f"Left out of the combinations for {system}, for adding "
@@ -139,15 +140,18 @@ class Search:
             return self._rate(system, "search", chain_spec(steps)) - clean
 
         for_shortening = min(3 * _COMBINATIONS_REPORTED, tries // 4)
-        start = list(covering_chains(space, self._seed))
-        if len(start) > tries - for_shortening and self._options.optimiser != "random":
-            self._found.notes.append(
-                f"The budget was too small to try every two kinds together on {system}. That "
-                f"takes about {len(start) - tries + 3 * _COMBINATIONS_REPORTED} more conditions."
-            )
-        harms = optimise(
-            space, harm_of, tries - for_shortening, 2, self._options.optimiser, self._seed, start
-        )
+        chains, for_choosing = longest_chains(space), tries - for_shortening
+        if len(chains) <= for_choosing:
+            harms = {steps: harm_of(steps) for steps in chains}
+        else:
+            optimiser, start = self._options.optimiser, list(covering_chains(chains, self._seed))
+            if len(start) > for_choosing and optimiser != "random":
+                self._found.notes.append(
+                    f"The budget was too small to try every two kinds together on {system}. That "
+                    f"takes about {len(start) - tries + 3 * _COMBINATIONS_REPORTED} more "
+                    "conditions."
+                )
+            harms = optimise(space, harm_of, for_choosing, 2, optimiser, self._seed, start)
         return worst_chains(harms, harm_of, for_shortening, _COMBINATIONS_REPORTED)
 
     def _difference(self, pair: Sequence[str], tries: int) -> Steps:

@@ -45,7 +45,7 @@ class SearchOptions(Settings):
         (), "Name two systems, to find the conditions where they differ most.", "SYSTEM"
     )
     optimiser: Literal["tpe", "random"] = _search(
-        "tpe", "The sampler that chooses which chains to try.", "tpe|random"
+        "tpe", "The sampler that chooses chains, where there are too many to try.", "tpe|random"
     )
 
     @field_validator("metric", "optimiser", mode="before")

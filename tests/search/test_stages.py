@@ -1,6 +1,7 @@
 """The search's logic, on error rates that are given by a formula."""
 
 import re
+from itertools import combinations
 
 import numpy as np
 import pytest
@@ -97,6 +98,18 @@ def test_a_planted_pair_is_found_within_the_budget(kinds, seed):
         assert len(families) <= (3 if half == "search" else 1)
     for steps in found.combinations["a"]:
         assert all(rate("a", chain_spec([step])) < 5 + 2.5 for step in steps)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_default_budget_tries_every_three_kinds_once(kinds, seed):
+    """So it finds a weakness that takes all three, to which nothing would lead an optimiser."""
+    triples = [t for t in combinations(kinds, 3) if len({kind.family for kind in t}) == 3]
+    weakness = [kind.step.title for kind in triples[7 * seed]]
+    rate = formula(kinds, seed, weakness)
+    found = Search(kinds, SearchOptions(), rate, rate, seed).run(["a"], 15)
+    assert {kind.step.title for kind, _ in found.combinations["a"][0]} == set(weakness)
+    tried = [re.sub(r"@[^+]+", "", spec) for _, spec in found.tried["a"] if spec.count("+") == 2]
+    assert len(tried) == len(set(tried)) == len(triples) == 30
 
 
 def test_differences_are_sought_in_each_direction(kinds):
