@@ -8,31 +8,28 @@ sweep.py uses it. At the end it says how long the workers were busy.
 import atexit
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from robustbench_spk.cli import main
 from robustbench_spk.extraction.worker import Shard, ShardResult, Worker
+from robustbench_spk.frontends.architecture import Architecture
 from robustbench_spk.frontends.base import Extract, Runtime
 from robustbench_spk.frontends.trained import TrainedExtractor
-
-if TYPE_CHECKING:
-    from robustbench_spk.frontends.networks import Extractor
 
 busy_seconds: list[float] = []
 run_shard, load_model = Worker.run, TrainedExtractor.load
 
 
-def free(network: "Extractor") -> Callable[[np.ndarray], np.ndarray]:
+def free(architecture: Architecture, weights: dict) -> Callable[[np.ndarray], np.ndarray]:
     """A projection of the mean spectrum. Each model has its own, so each is analysed."""
-    weights = network.embedding.weight[:, : network.architecture.bands].numpy().T.copy()
-    weights -= weights.mean(axis=0)
-    return lambda energies: energies[:, ::8].mean(axis=1) @ weights
+    projection = weights["embedding.weight"][:, : architecture.bands].T.copy()
+    projection -= projection.mean(axis=0)
+    return lambda energies: energies[:, ::8].mean(axis=1) @ projection
 
 
 def load_free(frontend: TrainedExtractor, runtime: Runtime) -> Extract:
-    """torch and ONNX are imported here, at the moment when the real command imports them."""
+    """ONNX is imported here, at the moment when the real command imports it."""
     from robustbench_spk.frontends import network_graph
 
     network_graph.on_onnx_runtime = free

@@ -149,10 +149,12 @@ def forward_passes(onnx: Path | None) -> dict[str, list[Forward]]:
         options.intra_op_num_threads = 1
         session = onnxruntime.InferenceSession(onnx, options)
         return {FORWARD: [one_by_one(lambda version: session.run(None, {"feats": version}))]}
-    networks = [network(name).folded() for name in SMALL]
+    networks = [network(name) for name in SMALL]
+    weights = [{key: value.numpy() for key, value in one.state_dict().items()} for one in networks]
+    graphs = map(on_onnx_runtime, [one.architecture for one in networks], weights)
     return {
-        FORWARD: [one_by_one(on_onnx_runtime(one)) for one in networks],
-        FORWARD_TORCH: [torch.inference_mode()(one) for one in networks],
+        FORWARD: [one_by_one(graph) for graph in graphs],
+        FORWARD_TORCH: [torch.inference_mode()(one.folded()) for one in networks],
     }
 
 

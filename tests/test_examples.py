@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import nbformat
+import pytest
 import small_demo
 from nbclient import NotebookClient
 
@@ -83,6 +84,19 @@ def test_an_installed_plug_in_is_listed_and_runs(tmp_path, corpus, training):
 def test_help_and_list_load_no_heavy_library():
     code = "import sys, robustbench_spk.cli.app; robustbench_spk.catalogue(); print(*sys.modules)"
     assert not {"numpy", "torch", "pandas", "scipy"} & set(python("-c", code).stdout.split())
+
+
+@pytest.mark.slow
+def test_a_run_on_the_processor_does_not_load_torch(tmp_path):
+    """It would add over a second and 400 MB to every command."""
+    code = f"""
+import sys, robustbench_spk
+robustbench_spk.evaluate(data="demo:test", model="tdnn-small", stress="noise:pink@5", max_clips=80,
+                         device="cpu", cache={str(tmp_path)!r}, out={str(tmp_path / "run")!r})
+print(*sys.modules)
+"""
+    loaded = set(python("-c", code).stdout.split())
+    assert "onnxruntime" in loaded and "torch" not in loaded
 
 
 def test_the_notebook_gives_a_table_that_compiles_and_a_figure(tmp_path, overflows):

@@ -24,6 +24,7 @@ from robustbench_spk.models.model import Model
 from robustbench_spk.models.specs import build_model
 from robustbench_spk.study import datasets
 from robustbench_spk.study.study import Study
+from robustbench_spk.training.validation import cosine_eer_pct
 
 _SPEAKERS, _CLIPS_EACH = 30, 4
 
@@ -143,8 +144,6 @@ def _clean_eer(model: Model, loaded: Guarded, corpus: Corpus, study: Study) -> F
         )
     if len({np.shape(outcome) for outcome in outcomes}) > 1:
         return Finding("clean EER", "failed", "the embedding's size changes from clip to clip")
-    from robustbench_spk.training.validation import cosine_eer_pct  # It imports torch.
-
     eer = cosine_eer_pct(np.concatenate(outcomes), trials)
     detail = f"about {eer:.0f} % on {len(clips)} {'synthetic ' * corpus.synthetic}clips"
     if warning := chance_warning(eer):

@@ -1,6 +1,9 @@
 """Which processor the networks run on."""
 
+import ctypes
+import os
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,13 +11,16 @@ from contextlib import contextmanager
 from robustbench_spk.core.errors import UserError, reason
 from robustbench_spk.core.progress import notice_once
 
+_NVIDIA_DRIVER = "libcuda.so.1"
+_AMD_DRIVERS = ("/dev/kfd", "/dev/dxg")  # The second is that of any card under WSL.
+
 
 def resolve_device(name: str) -> str:
     """The torch device for a name. `auto` is the first that works of CUDA, MPS and the CPU."""
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", name):
         raise UserError(f"Unknown device '{name}'. Choose auto, cpu, cuda, cuda:N or mps.")
-    if name == "cpu":
-        return name
+    if name == "cpu" or (name == "auto" and _has_no_driver()):
+        return "cpu"
     import torch
 
     present = [f"cuda:{index}" for index in range(torch.cuda.device_count())]
@@ -37,6 +43,17 @@ def resolve_device(name: str) -> str:
             f"The device '{chosen}' cannot be used ({fault}). {remedy}, or add --device cpu."
         )
     return chosen
+
+
+def _has_no_driver() -> bool:
+    """Whether it shows, without torch's slow import, that no card can be used."""
+    if "torch" in sys.modules or sys.platform != "linux" or any(map(os.path.exists, _AMD_DRIVERS)):
+        return False
+    try:
+        ctypes.CDLL(_NVIDIA_DRIVER)
+    except OSError:
+        return True
+    return False
 
 
 def _fault(device: str) -> str:
@@ -88,9 +105,10 @@ def repeatable_gradients(device: str, cudnn: bool = True) -> Iterator[None]:
 
 @contextmanager
 def torch_threads(count: int) -> Iterator[None]:
-    """Let torch use this many threads inside the block."""
-    import torch
-
+    """Let torch use this many threads inside the block, if anything has imported it by now."""
+    if not (torch := sys.modules.get("torch")):
+        yield
+        return
     before = torch.get_num_threads()
     torch.set_num_threads(count)
     try:

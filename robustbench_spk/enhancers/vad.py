@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from robustbench_spk.core.devices import torch_threads
+from robustbench_spk.core.libraries import require
 from robustbench_spk.core.provenance import RUNTIMES
 from robustbench_spk.core.records import Samples
 from robustbench_spk.enhancers.base import NoOutput, Process
@@ -21,6 +22,7 @@ class Vad(LibraryEnhancer):
     threshold: float = Field(0.5, gt=0, lt=1)
 
     def library(self) -> ModuleType:
+        require("torch")
         with torch_threads(1):  # Importing it sets torch to one thread, which this undoes.
             return super().library()
 

@@ -26,6 +26,8 @@ def run_locally(
 
     workers = workers or cores()
     at_once = shards_at_once(worker, workers)
+    if any("torch" in degradation.versions for degradation in worker.degradations):
+        require("torch")  # A stress may import it only in a worker, too late for the limit.
     pool = ThreadPoolExecutor(at_once)
     with threadpool_limits(1, "blas"), torch_threads(workers // at_once):
         try:

@@ -1,5 +1,6 @@
 """What a front end is."""
 
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -116,9 +117,8 @@ def each_version(run: Callable[[Floats], Floats], inputs: Floats) -> list[Floats
     On a processor that is fastest. Beside a model that is not thread-safe there is only one worker,
     and the versions then take the cores that torch was given.
     """
-    import torch
-
-    if (threads := min(torch.get_num_threads(), len(inputs))) == 1:
+    torch = sys.modules.get("torch")
+    if not torch or (threads := min(torch.get_num_threads(), len(inputs))) == 1:
         return [run(version) for version in inputs[:, None]]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(run, inputs[:, None]))

@@ -1,60 +1,60 @@
 """A trained extractor as an ONNX graph, which a processor runs far faster than it runs torch.
 
-This follows `Extractor.forward` step by step, for one clip. `torch.onnx.export` would spare that,
-but for the two bundled models (torch 2.14, one core) it takes 4.5 s of every command that embeds,
-against 0.5 s. Its TDNN runs 22 % slower, and it needs the onnxscript package. Its TorchScript mode
-is deprecated, and exports neither network as it stands.
+This follows `Extractor.forward` step by step, for one clip, and needs no torch. `torch.onnx.export`
+would spare the repetition, but for the two bundled models (torch 2.14, one core) it takes 4.5 s of
+every command that embeds. Its TDNN runs 22 % slower, and it needs the onnxscript package.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import onnxruntime
-from torch import Tensor, nn
 
 from robustbench_spk.core.records import Floats
 from robustbench_spk.frontends.architecture import Architecture
-from robustbench_spk.frontends.networks import (
+from robustbench_spk.frontends.network_layout import (
     LEAST_VARIANCE,
     POWER_ABOVE_MEAN,
-    Extractor,
-    Residual,
+    TDNN_CONTEXTS,
+    cosines,
+    resnet_strides,
 )
 from robustbench_spk.frontends.onnx_graph import Graph
 
+Weights = Mapping[str, Floats]
+"""An `Extractor`'s state, under the names that torch gives."""
 
-def on_onnx_runtime(network: Extractor) -> Callable[[Floats], Floats]:
-    """A function from log mel energies (1, frames, bands) to the embedding, on one core.
+_NORM_EPSILON = 1e-5  # That of torch's batch norms.
 
-    The network must be folded, and on the CPU.
-    """
+
+def on_onnx_runtime(architecture: Architecture, weights: Weights) -> Callable[[Floats], Floats]:
+    """A function from log mel energies (1, frames, bands) to the embedding, on one core."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # It would keep a plan for every length of clip.
     options.log_severity_level = 4
-    session = onnxruntime.InferenceSession(_as_onnx(network), options, ["CPUExecutionProvider"])
+    model = _as_onnx(architecture, weights)
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
     return lambda energies: session.run(None, {Graph.input: energies})[0]
 
 
-def _as_onnx(network: Extractor) -> bytes:
-    graph, architecture = Graph(), network.architecture
+def _as_onnx(architecture: Architecture, weights: Weights) -> bytes:
+    graph = Graph()
     x = _levelled(graph, graph.input, architecture)
-    if network.cosines is not None:
-        x = graph.node("MatMul", x, _array(network.cosines))
+    if architecture.cepstra:
+        x = graph.node("MatMul", x, cosines(architecture))
     if architecture.kind == "tdnn":
-        image = graph.node("Unsqueeze", graph.node("Transpose", x, perm=[0, 2, 1]), [2])
-        x = _layer(graph, image, network.frames)
+        x = _tdnn(graph, x, weights)
         moments = [graph.node("GlobalAveragePool", y) for y in (x, graph.node("Mul", x, x))]
     else:
-        x = _layer(graph, graph.node("Unsqueeze", x, [1]), network.frames)
-        x = graph.node("Transpose", x, perm=[0, 2, 3, 1])
+        x = _resnet(graph, x, weights, architecture.stem_stride)
         moments = [graph.node("ReduceMean", y, axes=[1]) for y in (x, graph.node("Mul", x, x))]
     mean, mean_square = (graph.node("Flatten", moment) for moment in moments)
     variance = graph.node("Sub", mean_square, graph.node("Mul", mean, mean))
     deviation = graph.node("Sqrt", graph.node("Max", variance, LEAST_VARIANCE))
-    x = graph.node("Concat", mean, deviation, axis=1)
-    for layer in (network.pooled_norm, network.embedding, network.embedding_norm):
-        x = _layer(graph, x, layer)
+    x = _standardised(graph, graph.node("Concat", mean, deviation, axis=1), weights, "pooled_norm")
+    x = graph.node("MatMul", x, weights["embedding.weight"].T)
+    x = _standardised(graph, x, weights, "embedding_norm")
     return graph.model([1, "frames", architecture.bands], x)
 
 
@@ -79,38 +79,41 @@ def _mean(graph: Graph, x: str) -> str:
     return graph.node("ReduceMean", graph.node("ReduceMean", x, axes=[2]), axes=[1])
 
 
-def _layer(graph: Graph, x: str, layer: nn.Module) -> str:
-    match layer:
-        case nn.Sequential():
-            for inner in layer:
-                x = _layer(graph, x, inner)
-            return x
-        case Residual():
-            shortcut = _layer(graph, x, layer.shortcut)
-            x = _layer(graph, graph.node("Relu", _layer(graph, x, layer.first)), layer.second)
-            return graph.node("Relu", graph.node("Add", x, shortcut))
-        case nn.Conv2d():
-            return graph.node(
-                "Conv",
-                x,
-                _array(layer.weight),
-                _array(layer.bias),
-                strides=list(layer.stride),
-                dilations=list(layer.dilation),
-                pads=[int(size) for size in layer.padding] * 2,
-            )
-        case nn.BatchNorm1d():
-            centred = graph.node("Sub", x, _array(layer.running_mean))
-            return graph.node("Div", centred, np.sqrt(_array(layer.running_var) + layer.eps))
-        case nn.Linear():
-            return graph.node("MatMul", x, _array(layer.weight).T)
-        case nn.ReLU():
-            return graph.node("Relu", x)
-        case nn.Identity():
-            return x
-    raise TypeError(f"no ONNX form is known for {layer}")
+def _tdnn(graph: Graph, x: str, weights: Weights) -> str:
+    x = graph.node("Unsqueeze", graph.node("Transpose", x, perm=[0, 2, 1]), [2])
+    for index, (_, spacing) in enumerate(TDNN_CONTEXTS):
+        folded = _folded(weights, f"frames.{2 * index}")  # A ReLU stands after each.
+        x = graph.node("Relu", graph.node("Conv", x, *folded, dilations=[1, spacing]))
+    return x
 
 
-def _array(weights: Tensor | None) -> Floats:
-    assert weights is not None
-    return weights.detach().numpy()
+def _resnet(graph: Graph, x: str, weights: Weights, stem_stride: int) -> str:
+    def convolved(x: str, layer: str, stride: int) -> str:
+        kernel, bias = _folded(weights, f"frames.{layer}")
+        pads = [kernel.shape[-1] // 2] * 4
+        return graph.node("Conv", x, kernel, bias, strides=[stride, stride], pads=pads)
+
+    x = graph.node("Relu", convolved(graph.node("Unsqueeze", x, [1]), "0", stem_stride))
+    for block, stride in enumerate(resnet_strides(), 2):  # They follow the stem and its ReLU.
+        shortcut = convolved(x, f"{block}.shortcut", stride) if stride > 1 else x
+        x = graph.node("Relu", convolved(x, f"{block}.first", stride))
+        x = graph.node("Relu", graph.node("Add", convolved(x, f"{block}.second", 1), shortcut))
+    return graph.node("Transpose", x, perm=[0, 2, 3, 1])
+
+
+def _folded(weights: Weights, layer: str) -> tuple[Floats, Floats]:
+    """The kernel and the bias of a convolution that takes in the batch norm after it."""
+    mean, deviation = _statistics(weights, f"{layer}.norm")
+    gain = weights[f"{layer}.norm.weight"] / deviation
+    kernel = weights[f"{layer}.conv.weight"] * gain[:, None, None, None]
+    return kernel, weights[f"{layer}.norm.bias"] - gain * mean
+
+
+def _standardised(graph: Graph, x: str, weights: Weights, norm: str) -> str:
+    mean, deviation = _statistics(weights, norm)
+    return graph.node("Div", graph.node("Sub", x, mean), deviation)
+
+
+def _statistics(weights: Weights, norm: str) -> tuple[Floats, Floats]:
+    """The mean and the standard deviation that a batch norm removes."""
+    return weights[f"{norm}.running_mean"], np.sqrt(weights[f"{norm}.running_var"] + _NORM_EPSILON)

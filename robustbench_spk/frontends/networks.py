@@ -4,17 +4,18 @@ from collections import OrderedDict
 
 import numpy as np
 import torch
-from scipy.fft import dct
 from torch import Tensor, nn
 
-from robustbench_spk.dsp.fbank import FilterBank
 from robustbench_spk.frontends.architecture import Architecture
+from robustbench_spk.frontends.network_layout import (
+    LEAST_VARIANCE,
+    POWER_ABOVE_MEAN,
+    TDNN_CONTEXTS,
+    cosines,
+    resnet_strides,
+)
 
-_TDNN_CONTEXTS = ((5, 1), (3, 2), (3, 3), (1, 1), (1, 1))
-_RESNET_BLOCKS = (3, 4, 6, 3)
 _NEPERS_PER_DB = float(np.log(10) / 10)
-POWER_ABOVE_MEAN = 4.0  # About so in speech, in nepers. Adding it centres the inputs on zero.
-LEAST_VARIANCE = 1e-5
 
 
 def _normalised(conv: nn.Conv2d) -> nn.Sequential:
@@ -58,7 +59,7 @@ def _tdnn(features: int, width: int) -> tuple[nn.Sequential, int]:
     """Frame layers as (1, k) convolutions, which have fast channels-last kernels."""
     sizes = [features, *[width] * 4, 3 * width]
     layers: list[nn.Module] = []
-    for index, (taps, spacing) in enumerate(_TDNN_CONTEXTS):
+    for index, (taps, spacing) in enumerate(TDNN_CONTEXTS):
         conv = nn.Conv2d(
             sizes[index], sizes[index + 1], (1, taps), dilation=(1, spacing), bias=False
         )
@@ -69,10 +70,9 @@ def _tdnn(features: int, width: int) -> tuple[nn.Sequential, int]:
 def _resnet(features: int, width: int, stem_stride: int) -> tuple[nn.Sequential, int]:
     layers: list[nn.Module] = [_square(1, width, stem_stride), nn.ReLU(inplace=True)]
     channels = width
-    for stage, blocks in enumerate(_RESNET_BLOCKS):
-        for block in range(blocks):
-            layers.append(Residual(channels, width << stage, 2 if stage and not block else 1))
-            channels = width << stage
+    for stride in resnet_strides():
+        layers.append(Residual(channels, stride * channels, stride))
+        channels *= stride
     return nn.Sequential(*layers), channels * -(-features // (8 * stem_stride))
 
 
@@ -85,9 +85,8 @@ class Extractor(nn.Module):
         super().__init__()
         self.architecture = architecture
         features = architecture.cepstra or architecture.bands
-        basis = dct(np.eye(architecture.bands, dtype=np.float32), norm="ortho")[:, :features]
-        cosines = torch.tensor(basis) if architecture.cepstra else None
-        self.register_buffer("cosines", cosines, persistent=False)
+        basis = torch.tensor(cosines(architecture)) if architecture.cepstra else None
+        self.register_buffer("cosines", basis, persistent=False)
         if architecture.kind == "tdnn":
             self.frames, channels = _tdnn(features, architecture.width)
         else:
@@ -96,11 +95,6 @@ class Extractor(nn.Module):
         self.embedding = nn.Linear(2 * channels, architecture.dimension, bias=False)
         self.embedding_norm = nn.BatchNorm1d(architecture.dimension, affine=False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-
-    @property
-    def bank(self) -> FilterBank:
-        """The filter bank whose energies it takes."""
-        return FilterBank(self.architecture.bands, top_hz=self.architecture.top_hz)
 
     def forward(self, energies: Tensor) -> Tensor:
         if self.architecture.range_db:

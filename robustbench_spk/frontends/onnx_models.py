@@ -94,12 +94,12 @@ class WaveformOnnx(OnnxModel):
         self.architecture = f"ONNX over {interface.takes}"
 
     def load(self, runtime: Runtime) -> Extract:
-        file, inputs_of = self.file, self.interface.load()
+        file = self.file
         if not self.interface.features:
             pcm = file.audio.type == "int16" or file.metadata.normalize_samples is False
             run, scale = file.load(runtime.device, self.output, self.rate), PCM_SCALE if pcm else 1
-            return lambda batch: each_version(run, scale * inputs_of(batch).numpy())
-        time_axis = self.interface.time_axis
+            return lambda batch: each_version(run, scale * batch.at_rate(self.rate))
+        inputs_of, time_axis = self.interface.load(), self.interface.time_axis
 
         def frames_of(batch: Batch) -> Floats:
             return inputs_of(batch).movedim(time_axis, 1).numpy()

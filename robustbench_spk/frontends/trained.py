@@ -1,11 +1,14 @@
 """Extractors written by `train`, the two bundled ones among them."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from robustbench_spk.core.errors import UserError, reason
+import numpy as np
+
+from robustbench_spk.core.errors import explained
 from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
-from robustbench_spk.core.records import SAMPLE_RATE
+from robustbench_spk.core.records import SAMPLE_RATE, Floats
 from robustbench_spk.frontends.base import (
     Differentiable,
     Extract,
@@ -21,6 +24,7 @@ if TYPE_CHECKING:
     from robustbench_spk.frontends.networks import Extractor
 
 _VERSION = 2
+_PROBE_FRAMES = 50
 
 
 class TrainedExtractor(FrontEnd):
@@ -35,31 +39,43 @@ class TrainedExtractor(FrontEnd):
         self.fingerprint = fingerprint("trained", _VERSION, shape, self.files[self.weights])
 
     def load(self, runtime: Runtime) -> Extract:
-        from robustbench_spk.frontends.network_graph import on_onnx_runtime
+        from robustbench_spk.frontends.network_layout import filter_bank
 
-        network = self._network(runtime.device)
+        bank = filter_bank(self.description.architecture)
         if runtime != Runtime("cpu", "float32"):
-            return lambda batch: run_torch(network, batch.shared(network.bank), runtime)
-        embed, bank = on_onnx_runtime(network), network.bank
+            network = self._network(runtime.device)
+            return lambda batch: run_torch(network, batch.shared(bank), runtime)
+        embed = self._graph()
         return lambda batch: each_version(embed, batch.shared(bank))
 
     def differentiable(self, device: str) -> Differentiable:
+        from robustbench_spk.frontends.network_layout import filter_bank
+
         network = self._network(device)
         # Our own filter bank is faster, but autograd cannot follow it.
-        bank = network.bank
+        bank = filter_bank(self.description.architecture)
         options: dict[str, Any] = {"num_mel_bins": bank.bands, "high_freq": bank.top_hz}
         energies = ModelFeatures(kind="fbank", options=options, scale=bank.scale).load(SAMPLE_RATE)
         return lambda waveforms: network(energies(waveforms).to(device))
 
+    def _graph(self) -> Callable[[Floats], Floats]:
+        from safetensors.numpy import load_file
+
+        from robustbench_spk.frontends.network_graph import on_onnx_runtime
+
+        architecture = self.description.architecture
+        with explained(f"'{self.weights}' is damaged"):
+            embed = on_onnx_runtime(architecture, load_file(self.weights))
+            # Weights that do not fit the architecture may show only when they are used.
+            embed(np.zeros((1, _PROBE_FRAMES, architecture.bands), np.float32))
+        return embed
+
     def _network(self, device: str) -> "Extractor":
-        from safetensors import SafetensorError
         from safetensors.torch import load_file
 
         from robustbench_spk.frontends.networks import Extractor
 
         network = Extractor(self.description.architecture)
-        try:
+        with explained(f"'{self.weights}' is damaged"):
             network.load_state_dict(load_file(self.weights))
-        except (SafetensorError, RuntimeError) as error:
-            raise UserError(f"'{self.weights}' is damaged ({reason(error)}).") from error
         return network.folded().requires_grad_(False).to(device)

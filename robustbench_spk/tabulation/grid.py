@@ -228,7 +228,6 @@ def _analyses_at_once(plan: Plan) -> int:
 def _one_core_each(systems: list[System]) -> Iterator[None]:
     """Keep the libraries from starting threads of their own beside those of the background."""
     stages = [named.stage for system in systems for named in system.of_kind(DENOISER)]
-    # Importing torch only to limit it would double the time of a rerun.
     fits = any(stage.fits_in_background for stage in stages)
     with threadpool_limits(1, "blas"), torch_threads(1) if fits else nullcontext():
         yield

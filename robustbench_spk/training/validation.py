@@ -1,22 +1,28 @@
 """The EER of a network in training, on development speakers."""
 
 import copy
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
 
 from robustbench_spk.backends.cosine import Cosine
 from robustbench_spk.core.errors import UserError, reason
 from robustbench_spk.core.parts import Items
 from robustbench_spk.core.records import Corpus, Floats, Trials
 from robustbench_spk.dsp.audio import read
-from robustbench_spk.frontends.networks import Extractor
 from robustbench_spk.metrics.detection import Roc
 
+if TYPE_CHECKING:
+    from robustbench_spk.frontends.networks import Extractor
 
-def development_eer_pct(network: Extractor, corpus: Corpus, trials: Trials) -> float:
+
+def development_eer_pct(network: "Extractor", corpus: Corpus, trials: Trials) -> float:
+    import torch
+
+    from robustbench_spk.frontends.network_layout import filter_bank
+
     network = copy.deepcopy(network).folded()
-    bank, device = network.bank, network.embedding.weight.device
+    bank, device = filter_bank(network.architecture), network.embedding.weight.device
     vectors = []
     for clip in corpus.clips:
         try:

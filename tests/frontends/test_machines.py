@@ -1,5 +1,8 @@
 """Devices and the Hugging Face hub, each through a stand-in."""
 
+import ctypes.util
+import os
+import sys
 import threading
 import time
 from contextlib import nullcontext
@@ -10,6 +13,7 @@ import torch
 import toys
 
 from robustbench_spk import UserError
+from robustbench_spk.core import devices
 from robustbench_spk.core.devices import repeatable_gradients, resolve_device
 from robustbench_spk.extraction.executors import run_locally
 from robustbench_spk.extraction.worker import Worker
@@ -36,6 +40,18 @@ def test_a_card_that_is_counted_but_unusable(monkeypatch, capsys):
         resolve_device("cuda")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only there is the driver looked for")
+@pytest.mark.parametrize("driver", ["_NVIDIA_DRIVER", "_AMD_DRIVERS", None])
+def test_torch_is_asked_wherever_a_driver_is_present(monkeypatch, driver):
+    monkeypatch.delitem(sys.modules, "torch")
+    monkeypatch.setattr(devices, "_NVIDIA_DRIVER", "libabsent.so.1")
+    monkeypatch.setattr(devices, "_AMD_DRIVERS", ())
+    if driver:
+        present = {"_NVIDIA_DRIVER": ctypes.util.find_library("m"), "_AMD_DRIVERS": (os.devnull,)}
+        monkeypatch.setattr(devices, driver, present[driver])
+    assert devices._has_no_driver() == (driver is None)
+
+
 def test_a_full_card_is_not_blamed_on_torch(monkeypatch):
     def ones(*shape, device):
         raise torch.OutOfMemoryError("CUDA out of memory")
@@ -54,7 +70,7 @@ def test_weights_that_do_not_fit_are_the_machines_fault(monkeypatch):
     monkeypatch.setattr(torch.nn.Module, "to", to)
     for frontend in frontends:
         with pytest.raises(UserError, match="The machine failed, not the model"):
-            Guarded(frontend, Runtime())
+            Guarded(frontend, Runtime("cuda"))
 
 
 def test_a_module_that_works_only_on_the_cpu_runs_there(monkeypatch, capsys):
@@ -85,9 +101,8 @@ def test_mps_is_called_from_one_thread(monkeypatch, device, several):
         return threading.get_ident()
 
     monkeypatch.setattr(Worker, "run", run)
-    worker = SimpleNamespace(
-        frontends=[build_model("tdnn-small").frontend], runtime=Runtime(device)
-    )
+    frontends = [build_model("tdnn-small").frontend]
+    worker = SimpleNamespace(frontends=frontends, degradations=[], runtime=Runtime(device))
     assert (len(set(run_locally(worker, [[1]] * 8, workers=4))) > 1) == several
 
 

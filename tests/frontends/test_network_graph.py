@@ -23,11 +23,14 @@ from robustbench_spk.frontends.networks import Extractor
 def test_it_gives_what_torch_gives(kind, settings):
     network = Extractor(Architecture(kind=kind, width=6, bands=21, dimension=8, **settings))
     with torch.no_grad():
+        for parameter in network.parameters():  # A batch norm starts with no gain and no bias.
+            parameter += 0.05 * torch.randn_like(parameter)
         for _ in range(3):  # In training mode, this moves the batch norms' statistics.
             network(5 * torch.randn(4, 40, 21))
         energies = 20 + 5 * torch.randn(3, 57, 21)
         expected = network.eval()(energies).numpy()
-    embed = on_onnx_runtime(network.folded())
+    weights = {name: value.numpy() for name, value in network.state_dict().items()}
+    embed = on_onnx_runtime(network.architecture, weights)
     found = np.concatenate(each_version(embed, energies.numpy()))
     assert np.abs(found - expected).max() < 1e-4 * np.abs(expected).max()
     with torch_threads(2):
