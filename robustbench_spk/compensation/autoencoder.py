@@ -1,11 +1,14 @@
 """Residual denoising autoencoders, stopped early on held-out training speakers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
 
 import numpy as np
 import torch
 from pydantic import Field
 from torch import Tensor
+from torch.optim.adam import adam
 
 from robustbench_spk.compensation.base import Denoiser, Pairs
 from robustbench_spk.core.devices import torch_threads
@@ -17,6 +20,24 @@ from robustbench_spk.core.records import Floats
 _BATCH = 128
 _STEPS_PER_CHECK, _PATIENCE = 20, 8
 _HELD_OUT = 0.15
+_ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
+
+
+def _adam(weights: list[Tensor], learning_rate: float) -> Callable[[Tensor], None]:
+    """A function that takes one step down a loss.
+
+    The class `Adam` imports torch's compiler, which takes longer than a fit.
+    """
+    means, squares = ([torch.zeros_like(own) for own in weights] for _ in range(2))
+    steps = [torch.zeros(()) for _ in weights]
+    step = partial(adam, lr=learning_rate, fused=True, amsgrad=False, maximize=False, **_ADAM)
+
+    def descend(loss: Tensor) -> None:
+        gradients = list(torch.autograd.grad(loss, weights))
+        with torch.no_grad():
+            step(weights, gradients, means, squares, [], steps)
+
+    return descend
 
 
 class Dae(Denoiser):
@@ -55,7 +76,7 @@ class Dae(Denoiser):
         self, x: Tensor, y: Tensor, held_x: Tensor, held_y: Tensor, rng: np.random.Generator
     ) -> State:
         weights = self._initial(x.shape[1], rng)
-        optimiser = torch.optim.Adam(weights.values(), self.learning_rate, fused=True)
+        descend = _adam(list(weights.values()), self.learning_rate)
         best, best_error, best_step = {}, np.inf, 0
         for step in range(self.most_steps + 1):
             if step % _STEPS_PER_CHECK == 0:
@@ -67,9 +88,7 @@ class Dae(Denoiser):
                 elif step - best_step >= _PATIENCE * _STEPS_PER_CHECK:
                     break
             chosen = rng.integers(len(x), size=_BATCH)
-            optimiser.zero_grad()
-            (self._forward(weights, x[chosen], rng) - y[chosen]).square().mean().backward()
-            optimiser.step()
+            descend((self._forward(weights, x[chosen], rng) - y[chosen]).square().mean())
         return best
 
     def _initial(self, size: int, rng: np.random.Generator) -> dict[str, Tensor]:

@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
+from robustbench_spk.analysis.remembered import analysed
 from robustbench_spk.analysis.resampling import TrialResampling
 from robustbench_spk.conditions.conditions import CLEAN, Condition
 from robustbench_spk.core.records import Floats, Indices
@@ -77,7 +78,7 @@ class ThresholdTrials:
         clean = ScoredTrials(scores(CLEAN)[0], self._resampling.speakers)
         rates = list(dict.fromkeys(np.ravel(plan.study.far).tolist()))
         pools = (self.pooled(pool, scores) for pool in plan.threshold_pools(system.model))
-        by_pool = [[trials.threshold_for(far) for far in rates] for trials in chain(pools, further)]
+        by_pool = [self._thresholds(trials, rates) for trials in chain(pools, further)]
         by_far = [_strictest(own) for own in zip(*by_pool, strict=True)]
         if (given := plan.thresholds.given.get(system.name)) is not None:
             by_far[0] = FarThreshold(
@@ -90,6 +91,16 @@ class ThresholdTrials:
             calibration=Calibration.fit(clean.scores, clean.target) if plan.dev else None,
             by_far=tuple(by_far),
         )
+
+    def _thresholds(self, trials: ScoredTrials, rates: Sequence[float]) -> list[FarThreshold]:
+        """They are remembered like a cell's figures, so that a rerun resamples nothing."""
+
+        def compute() -> list[tuple[float, list[float], int]]:
+            found = map(trials.threshold_for, rates)
+            return [(own.far_pct, own.values.tolist(), own.n_nontarget) for own in found]
+
+        stored = analysed(self._plan.store, ["thresholds", trials.fingerprint, rates], [], compute)
+        return [FarThreshold(far, np.array(values), size) for far, values, size in stored]
 
 
 def _strictest(thresholds: Sequence[FarThreshold]) -> FarThreshold:

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from robustbench_spk.core.fingerprints import generator
+from robustbench_spk.core.fingerprints import SelfKeyed, generator
 from robustbench_spk.core.records import Flags, Floats, Indices
 from robustbench_spk.metrics.weight_table import WeightTable
 
@@ -70,7 +70,7 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Bootstrap:
+class Bootstrap(SelfKeyed):
     """How often each of some trials counts in each resample.
 
     `enrol` and `test` give the speaker on each side of each trial, as a row of `counts`. `source`

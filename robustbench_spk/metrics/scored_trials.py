@@ -1,10 +1,12 @@
 """Scores with their resampling: the one place where failures and too few speakers are handled."""
 
+from dataclasses import astuple
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from robustbench_spk.core.fingerprints import array_fingerprint, fingerprint
 from robustbench_spk.core.records import Flags, Floats, Indices
 from robustbench_spk.metrics.bootstrap import Bootstrap, interval
 from robustbench_spk.metrics.operating_point import FarThreshold
@@ -54,6 +56,12 @@ class ScoredTrials:
     @property
     def target(self) -> Flags:
         return self.bootstrap.target
+
+    @property
+    def fingerprint(self) -> str:
+        """Of all that its figures depend on."""
+        counts = [*astuple(self.support), self._scored_nontargets]
+        return fingerprint(array_fingerprint([self.scores]), self.bootstrap.fingerprint, counts)
 
     def aligned(self, values: NDArray[Any]) -> NDArray[Any]:
         """Keep the values of the trials that count, from one per trial of one draw or of all."""

@@ -162,6 +162,10 @@ class Chain:
             for x in (s.stress.identity, *s.stress.includes, *s.stress.sources)
         )
 
+    def fill_cache(self) -> Iterator[object]:
+        for step in self.steps:
+            yield from step.stress.fill_cache(step.level)
+
     def prepare(self) -> None:
         for step in self.steps:
             step.stress.prepare(step.level)

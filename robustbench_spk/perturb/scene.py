@@ -55,8 +55,7 @@ class Scene(Stress):
         return [(s.family, s.stress.identity, str(s.level)) for s in self._chains[spec].steps]
 
     def fill_cache(self, level: Level) -> Iterable[object]:
-        for step in self._whole.steps:
-            yield from step.stress.fill_cache(step.level)
+        return self._whole.fill_cache()
 
     def prepare(self, level: Level) -> None:
         self._whole.prepare()

@@ -76,8 +76,7 @@ class StudyStress:
     def fill_cache(self) -> Iterator[object]:
         """`Stress.fill_cache` for each step of each condition."""
         for condition in self.conditions:
-            for step in condition.test.steps:
-                yield from step.stress.fill_cache(step.level)
+            yield from condition.test.fill_cache()
 
     def conditions_of(self, spec: str) -> list[Condition]:
         """Further conditions, outside the study's own."""

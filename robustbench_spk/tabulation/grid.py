@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from robustbench_spk.analysis.remembered import analysed
 from robustbench_spk.conditions.conditions import CLEAN, Condition
 from robustbench_spk.core.background import Background
 from robustbench_spk.core.devices import resolve_device, torch_threads
@@ -34,7 +35,6 @@ from robustbench_spk.study.advice import sample_advice
 from robustbench_spk.study.keys import Keys
 from robustbench_spk.study.plan import Plan
 from robustbench_spk.tabulation import run_info
-from robustbench_spk.tabulation.analysis_cache import analysed
 from robustbench_spk.tabulation.cell import cell_rows
 from robustbench_spk.tabulation.enrolment_table import enrolment_table
 from robustbench_spk.tabulation.field_tables import field_tables

@@ -8,6 +8,7 @@ import numpy as np
 
 from robustbench_spk.analysis import projection
 from robustbench_spk.analysis.intervals import with_interval
+from robustbench_spk.analysis.remembered import analysed
 from robustbench_spk.analysis.resampling import ClipResampling
 from robustbench_spk.conditions.conditions import CLEAN, Condition
 from robustbench_spk.conditions.sweeps import sweeps_of
@@ -21,7 +22,6 @@ from robustbench_spk.models.system import NONE, System
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Row, TableBuilder
 from robustbench_spk.stage_kinds import DENOISER
-from robustbench_spk.tabulation.analysis_cache import analysed
 
 _MOST_DENOISERS, _MOST_ENHANCERS = 3, 2  # In one picture.
 _MOST_CONDITIONS = 8  # Up to this many, each has a picture.

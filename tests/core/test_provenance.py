@@ -11,6 +11,7 @@ import pytest
 import toys
 
 from robustbench_spk import Study, UserError, evaluate, load_run
+from robustbench_spk.analysis import remembered
 from robustbench_spk.commands.compare import compare
 from robustbench_spk.core import provenance
 from robustbench_spk.core.store import Store
@@ -20,7 +21,6 @@ from robustbench_spk.metrics.base import declared_metrics
 from robustbench_spk.study.keys import Keys
 from robustbench_spk.study.resolve import make_plan
 from robustbench_spk.study.versions import versions_of
-from robustbench_spk.tabulation import analysis_cache
 
 
 @pytest.fixture(scope="module")
@@ -161,7 +161,7 @@ def install(tmp_path, monkeypatch):
     def forget():
         for module in ("my_parts", "my_factor"):
             sys.modules.pop(module, None)
-        for function in (provenance._package, declared_metrics, analysis_cache._code_fingerprint):
+        for function in (provenance._package, declared_metrics, remembered._code_fingerprint):
             function.cache_clear()
         invalidate_caches()
 

@@ -5,21 +5,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from robustbench_spk import analysis, attacks, metrics
 from robustbench_spk.core.fingerprints import array_fingerprint, file_fingerprint, fingerprint
 from robustbench_spk.core.store import Store
 from robustbench_spk.metrics.base import metric_fingerprints
 
 T = TypeVar("T")
 
+_PACKAGES = ("analysis", "attacks", "metrics", "tabulation")
+
 
 @cache
 def _code_fingerprint() -> str:
     """Analyses are keyed on their own source, so a changed formula is never served stale."""
-    folders = [Path(str(package.__file__)).parent for package in (analysis, attacks, metrics)]
-    files = [
-        file for folder in [*folders, Path(__file__).parent] for file in sorted(folder.glob("*.py"))
-    ]
+    root = Path(__file__).parents[1]
+    files = [file for package in _PACKAGES for file in sorted((root / package).glob("*.py"))]
     code = [file_fingerprint(file) for file in files]
     return fingerprint(code, metric_fingerprints())
 
