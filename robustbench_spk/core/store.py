@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -21,11 +22,10 @@ if TYPE_CHECKING:
 
 _SCHEMA = """CREATE TABLE IF NOT EXISTS entries
     (key TEXT PRIMARY KEY, value BLOB, checksum INTEGER, written INTEGER)"""
-_INSERT = "INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)"
 _KEEP_NEWEST = """DELETE FROM entries WHERE rowid IN (SELECT rowid FROM (
     SELECT rowid, sum(length(value) + 2 * length(key) + 32) OVER (ORDER BY rowid DESC) AS newer
     FROM entries) WHERE newer > ?)"""
-_KEYS_PER_QUERY = 500
+_KEYS_PER_QUERY, _ROWS_PER_INSERT = 500, 200  # SQLite before 3.32 takes at most 999 values.
 _LARGEST_VALUE = 500 << 20
 
 T = TypeVar("T")
@@ -77,10 +77,18 @@ class Store:
         return self._transact(select)
 
     def put(self, values: Mapping[str, bytes]) -> None:
-        if values:
-            now = int(time.time())
-            rows = [(key, value, _checksum(key, value), now) for key, value in values.items()]
-            self._transact(lambda db: db.executemany(_INSERT, rows))
+        now = int(time.time())
+        rows = [(key, value, _checksum(key, value), now) for key, value in values.items()]
+
+        def insert(db: sqlite3.Connection) -> None:
+            # `executemany` would wait for the interpreter's lock after each row, among the workers.
+            for start in range(0, len(rows), _ROWS_PER_INSERT):
+                part = rows[start : start + _ROWS_PER_INSERT]
+                marks = ",".join(["(?, ?, ?, ?)"] * len(part))
+                db.execute(f"INSERT OR REPLACE INTO entries VALUES {marks}", list(chain(*part)))
+
+        if rows:
+            self._transact(insert)
 
     def remembered(self, key: str, compute: Callable[[], T]) -> T:
         """A JSON value, computed once for each version of the libraries."""

@@ -3,8 +3,6 @@
 from functools import cache
 
 import numpy as np
-import scipy
-from scipy.ndimage import maximum_filter1d
 
 from robustbench_spk.core.records import SAMPLE_RATE, Floats, Samples
 
@@ -21,16 +19,26 @@ def power(samples: Floats) -> float:
 
 @cache
 def _highpass() -> Floats:
-    """Mains hum at 50 Hz is 23 dB down, and a low voice at 90 Hz loses under 0.1 dB."""
-    return scipy.signal.butter(8, 70, "highpass", fs=SAMPLE_RATE, output="sos")
+    """The sections of an eighth-order Butterworth filter at 70 Hz, by the bilinear transform.
+
+    Mains hum at 50 Hz is 23 dB down, and a low voice at 90 Hz loses under 0.1 dB.
+    """
+    corner = np.tan(np.pi * 70 / SAMPLE_RATE)
+    damping = 2 * corner * np.sin(np.pi * np.array([7, 5, 3, 1]) / 16)
+    gain = 1 / (1 + damping + corner**2)
+    return np.c_[gain, gain * 2 * (corner**2 - 1), gain * (1 - damping + corner**2)]
 
 
 def speech_band(samples: Floats) -> Samples:
     """The samples without what lies below 70 Hz: a DC offset or rumble is not speech."""
+    from robustbench_spk.dsp.level_loops import highpass
+
     centred = samples - np.mean(samples, dtype=np.float64)
     # Continued smoothly into the past, rumble does not start with a click.
     extended = np.pad(centred, (_RUN_IN, 0), mode="reflect", reflect_type="odd")
-    return scipy.signal.sosfilt(_highpass(), extended - extended[0])[_RUN_IN:].astype(np.float32)
+    extended -= extended[0]
+    highpass(extended, _highpass())
+    return extended[_RUN_IN:].astype(np.float32)
 
 
 def active_power(samples: Floats) -> float:
@@ -38,14 +46,14 @@ def active_power(samples: Floats) -> float:
 
     The thresholds are the standard's powers of two, continued past its 16-bit range.
     """
+    from robustbench_spk.dsp.level_loops import EXPONENT_OF_HALF, held_exponents
+
     if not samples.any():
         return 0.0
-    gain = 1 - _SMOOTHING
-    envelope = scipy.signal.lfilter([gain**2], [1, -2 * _SMOOTHING, _SMOOTHING**2], np.abs(samples))
-    held = maximum_filter1d(envelope, _HANGOVER + 1, origin=_HANGOVER // 2, mode="constant")
-    top = int(np.frexp(held.max())[1])
-    rungs_down = np.minimum(top - np.frexp(held[held > 0])[1], _RUNGS)
-    active = np.cumsum(np.bincount(rungs_down, minlength=_RUNGS))[:_RUNGS][::-1]
+    counts = held_exponents(np.require(samples, np.float32, ["C", "W"]), _SMOOTHING, _HANGOVER)
+    highest = int(np.flatnonzero(counts)[-1])
+    top = highest - EXPONENT_OF_HALF  # The envelope stays under 2 to this power.
+    active = np.cumsum(counts[highest : highest - _RUNGS : -1])[::-1]
     level_db = 10 * np.log10(power(samples) * len(samples) / active)
     excess_db = level_db - 20 * np.log10(2) * np.arange(top - _RUNGS, top) - _MARGIN_DB
     crossed = np.flatnonzero(excess_db[1:] <= 0) + 1

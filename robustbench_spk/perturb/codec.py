@@ -66,9 +66,13 @@ def input_gain(samples: Samples) -> float:
 
 
 def _joined(frames: list[av.AudioFrame]) -> Samples:
-    to_float = av.AudioResampler(format="flt", layout="mono")
-    pieces = [piece.to_ndarray()[0] for frame in frames for piece in to_float.resample(frame)]
-    return np.concatenate(pieces, dtype=np.float32)
+    """Hundreds of short frames are converted much faster as one."""
+    whole = av.AudioFifo()
+    for frame in frames:
+        frame.pts = None  # Else it must follow the frame before without a gap.
+        whole.write(frame)
+    (converted,) = av.AudioResampler(format="flt", layout="mono").resample(whole.read())
+    return np.asarray(converted.to_ndarray()[0], np.float32)
 
 
 def _through_ffmpeg(samples: Samples, form: Format, kbps: float) -> RoundTrip:
