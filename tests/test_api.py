@@ -56,6 +56,7 @@ def test_degrade_and_load_model_give_what_a_run_gives(corpus):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
+        (lambda: rb.load_model("tdnn-small")([900, -700] * 8000, 16000), "64-bit integers"),
         (lambda: rb.degrade(np.ones((2, 99)), 8000, "noise:pink@5"), "one channel"),
         (lambda: rb.degrade(toys.voice(1), 16000, "noise:pink@5,0"), "one level each"),
         (lambda: rb.degrade(toys.voice(1), 16, "noise:pink@5"), "sample rate in Hz"),

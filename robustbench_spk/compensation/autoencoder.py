@@ -1,7 +1,6 @@
 """Residual denoising autoencoders, stopped early on held-out training speakers."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +20,7 @@ _BATCH = 128
 _STEPS_PER_CHECK, _PATIENCE = 20, 8
 _HELD_OUT = 0.15
 _ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-8, "weight_decay": 0}
+_ADAM |= {"fused": True, "amsgrad": False, "maximize": False}
 
 
 def _adam(weights: list[Tensor], learning_rate: float) -> Callable[[Tensor], None]:
@@ -30,12 +30,11 @@ def _adam(weights: list[Tensor], learning_rate: float) -> Callable[[Tensor], Non
     """
     means, squares = ([torch.zeros_like(own) for own in weights] for _ in range(2))
     steps = [torch.zeros(()) for _ in weights]
-    step = partial(adam, lr=learning_rate, fused=True, amsgrad=False, maximize=False, **_ADAM)
 
     def descend(loss: Tensor) -> None:
         gradients = list(torch.autograd.grad(loss, weights))
         with torch.no_grad():
-            step(weights, gradients, means, squares, [], steps)
+            adam(weights, gradients, means, squares, [], steps, lr=learning_rate, **_ADAM)
 
     return descend
 

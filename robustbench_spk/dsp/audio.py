@@ -30,6 +30,11 @@ def as_float(array: np.ndarray, rate: int) -> Samples:
     """A caller's samples as float32, once their rate is checked. Integers are taken as PCM."""
     if not 1000 <= rate <= 768_000:
         raise UserError(f"`rate` is the sample rate in Hz, and cannot be {rate}.")
+    if array.dtype == np.int64:  # As PCM, any real audio in it would be next to silence.
+        raise UserError(
+            "The samples are 64-bit integers, so their scale is unknown. Give floats from -1 to 1, "
+            "or the type that the audio was stored in, such as int16."
+        )
     full_scale = -np.iinfo(array.dtype).min if array.dtype.kind == "i" else 1
     return (array / float(full_scale)).astype(np.float32)
 

@@ -41,7 +41,7 @@ def held_exponents(samples: Floats, smoothing: float, hangover: int) -> Indices:
     counts, last_seen = np.zeros(EXPONENTS, np.int64), np.full(EXPONENTS, -hangover - 1)
     held = 0
     for at, bits in enumerate(envelope.view(np.int64)):
-        exponent = (bits >> _FRACTION_BITS) % EXPONENTS
+        exponent = int(bits >> _FRACTION_BITS) % EXPONENTS
         last_seen[exponent], held = at, max(held, exponent)
         while last_seen[held] < at - hangover:
             held -= 1

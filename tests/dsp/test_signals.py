@@ -1,6 +1,7 @@
 import av
 import numpy as np
 import pytest
+import scipy.signal
 import soundfile
 import soxr
 import torch
@@ -15,7 +16,7 @@ from robustbench_spk.dsp.audio import read
 from robustbench_spk.dsp.decoding import MAX_SECONDS
 from robustbench_spk.dsp.fbank import FilterBank
 from robustbench_spk.dsp.inspection import inspect_audio
-from robustbench_spk.dsp.levels import active_power, power
+from robustbench_spk.dsp.levels import active_power, power, speech_band
 from robustbench_spk.dsp.responses import direct_path, rt60
 
 
@@ -32,6 +33,22 @@ def test_filter_bank_equals_torchaudio(bands, window):
 @pytest.mark.parametrize("gain", [1, 3e-5])
 def test_active_level_follows_the_recommendation(gain):
     samples = gain * np.r_[np.zeros(8000), voice(3), np.zeros(16000), 0.3 * voice(4)]
+    assert db(active_power(samples)) == pytest.approx(reference_active_level_db(samples), abs=0.01)
+
+
+def test_the_speech_band_is_that_of_a_butterworth_filter():
+    # Silence at the start and no mean leave nothing for the filter's run-in to change.
+    hiss = np.random.default_rng(0).normal(size=RATE)
+    samples = np.r_[np.zeros(RATE), hiss, -hiss].astype(np.float32)
+    sections = scipy.signal.butter(8, 70, "highpass", fs=RATE, output="sos")
+    assert np.allclose(speech_band(samples), scipy.signal.sosfilt(sections, samples), atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_active_level_of_bursts_of_any_length_and_level(seed):
+    rng = np.random.default_rng(seed)
+    gains = np.repeat(10 ** rng.uniform(-4, 0, 12), rng.integers(100, 6000, 12))
+    samples = (gains * rng.normal(size=len(gains))).astype(np.float32)
     assert db(active_power(samples)) == pytest.approx(reference_active_level_db(samples), abs=0.01)
 
 
