@@ -38,6 +38,11 @@ class Architecture(Settings):
         None, "Floor the energies this many dB under the clip's peak.", "DB", ge=20
     )
 
+    @property
+    def features(self) -> int:
+        """How many values of each frame the layers take."""
+        return self.cepstra or self.bands
+
     @model_validator(mode="after")
     def _cepstra_fit(self) -> "Architecture":
         if self.cepstra and self.cepstra > self.bands:

@@ -16,6 +16,7 @@ from robustbench_spk.frontends.network_layout import (
     LEAST_VARIANCE,
     POWER_ABOVE_MEAN,
     TDNN_CONTEXTS,
+    check_shapes,
     cosines,
     resnet_strides,
 )
@@ -39,6 +40,7 @@ def on_onnx_runtime(architecture: Architecture, weights: Weights) -> Callable[[F
 
 
 def _as_onnx(architecture: Architecture, weights: Weights) -> bytes:
+    check_shapes(architecture, weights)
     graph = Graph()
     x = _levelled(graph, graph.input, architecture)
     if architecture.cepstra:

@@ -11,7 +11,9 @@ from robustbench_spk.frontends.network_layout import (
     LEAST_VARIANCE,
     POWER_ABOVE_MEAN,
     TDNN_CONTEXTS,
+    TDNN_WIDENING,
     cosines,
+    pooled_size,
     resnet_strides,
 )
 
@@ -55,25 +57,25 @@ class Residual(nn.Module):
         return self.second(self.first(x).relu_()).add_(self.shortcut(x)).relu_()
 
 
-def _tdnn(features: int, width: int) -> tuple[nn.Sequential, int]:
+def _tdnn(features: int, width: int) -> nn.Sequential:
     """Frame layers as (1, k) convolutions, which have fast channels-last kernels."""
-    sizes = [features, *[width] * 4, 3 * width]
+    sizes = [features, *[width] * 4, TDNN_WIDENING * width]
     layers: list[nn.Module] = []
     for index, (taps, spacing) in enumerate(TDNN_CONTEXTS):
         conv = nn.Conv2d(
             sizes[index], sizes[index + 1], (1, taps), dilation=(1, spacing), bias=False
         )
         layers += [_normalised(conv), nn.ReLU(inplace=True)]
-    return nn.Sequential(*layers), sizes[-1]
+    return nn.Sequential(*layers)
 
 
-def _resnet(features: int, width: int, stem_stride: int) -> tuple[nn.Sequential, int]:
+def _resnet(width: int, stem_stride: int) -> nn.Sequential:
     layers: list[nn.Module] = [_square(1, width, stem_stride), nn.ReLU(inplace=True)]
     channels = width
     for stride in resnet_strides():
         layers.append(Residual(channels, stride * channels, stride))
         channels *= stride
-    return nn.Sequential(*layers), channels * -(-features // (8 * stem_stride))
+    return nn.Sequential(*layers)
 
 
 class Extractor(nn.Module):
@@ -84,15 +86,14 @@ class Extractor(nn.Module):
     def __init__(self, architecture: Architecture) -> None:
         super().__init__()
         self.architecture = architecture
-        features = architecture.cepstra or architecture.bands
         basis = torch.tensor(cosines(architecture)) if architecture.cepstra else None
         self.register_buffer("cosines", basis, persistent=False)
         if architecture.kind == "tdnn":
-            self.frames, channels = _tdnn(features, architecture.width)
+            self.frames = _tdnn(architecture.features, architecture.width)
         else:
-            self.frames, channels = _resnet(features, architecture.width, architecture.stem_stride)
-        self.pooled_norm = nn.BatchNorm1d(2 * channels, affine=False)
-        self.embedding = nn.Linear(2 * channels, architecture.dimension, bias=False)
+            self.frames = _resnet(architecture.width, architecture.stem_stride)
+        self.pooled_norm = nn.BatchNorm1d(pooled_size(architecture), affine=False)
+        self.embedding = nn.Linear(pooled_size(architecture), architecture.dimension, bias=False)
         self.embedding_norm = nn.BatchNorm1d(architecture.dimension, affine=False)
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 

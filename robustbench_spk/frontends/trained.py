@@ -1,10 +1,9 @@
 """Extractors written by `train`, the two bundled ones among them."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import numpy as np
 
 from robustbench_spk.core.errors import explained
 from robustbench_spk.core.fingerprints import file_fingerprints, fingerprint
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from robustbench_spk.frontends.networks import Extractor
 
 _VERSION = 2
-_PROBE_FRAMES = 50
 
 
 class TrainedExtractor(FrontEnd):
@@ -63,12 +61,8 @@ class TrainedExtractor(FrontEnd):
 
         from robustbench_spk.frontends.network_graph import on_onnx_runtime
 
-        architecture = self.description.architecture
-        with explained(f"'{self.weights}' is damaged"):
-            embed = on_onnx_runtime(architecture, load_file(self.weights))
-            # Weights that do not fit the architecture may show only when they are used.
-            embed(np.zeros((1, _PROBE_FRAMES, architecture.bands), np.float32))
-        return embed
+        with self._blaming_the_weights():
+            return on_onnx_runtime(self.description.architecture, load_file(self.weights))
 
     def _network(self, device: str) -> "Extractor":
         from safetensors.torch import load_file
@@ -76,6 +70,9 @@ class TrainedExtractor(FrontEnd):
         from robustbench_spk.frontends.networks import Extractor
 
         network = Extractor(self.description.architecture)
-        with explained(f"'{self.weights}' is damaged"):
+        with self._blaming_the_weights():
             network.load_state_dict(load_file(self.weights))
         return network.folded().requires_grad_(False).to(device)
+
+    def _blaming_the_weights(self) -> AbstractContextManager[None]:
+        return explained(f"'{self.weights}' is damaged, or is not what model.json describes")
