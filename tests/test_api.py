@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import soxr
+import torch
 import toys
 from references import db, speech_level_db
 from sklearn.metrics.pairwise import paired_cosine_distances
@@ -56,12 +57,17 @@ def test_degrade_and_load_model_give_what_a_run_gives(corpus):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: rb.load_model("tdnn-small")([900, -700] * 8000, 16000), "64-bit integers"),
+        (lambda: rb.load_model("tdnn-small")([900, -700] * 8000, 16000), "type int64"),
+        (lambda: rb.load_model("tdnn-small")(np.zeros(16000), 16000), "silent"),
+        (lambda: rb.degrade(32768 * toys.voice(1), 16000, "level:gain@10"), "integer scale"),
+        (lambda: rb.degrade(np.int32(32768 * toys.voice(1)), 16000, "level:gain@10"), "by 65536"),
+        (lambda: rb.degrade(torch.ones(99, requires_grad=True), 8000, "noise:pink@5"), "detach"),
+        (lambda: rb.degrade(toys.voice(1), "16000", "noise:pink@5"), "cannot be '16000'"),
         (lambda: rb.degrade(np.ones((2, 99)), 8000, "noise:pink@5"), "one channel"),
         (lambda: rb.degrade(toys.voice(1), 16000, "noise:pink@5,0"), "one level each"),
         (lambda: rb.degrade(toys.voice(1), 16, "noise:pink@5"), "sample rate in Hz"),
         (lambda: rb.load_model("gmm-ubm"), "computes no embedding"),
-        (lambda: rb.load_model("tdnn-small")(np.ones(10), 16000), "shorter than one frame"),
+        (lambda: rb.load_model("tdnn-small")(toys.voice(1)[:10], 16000), "shorter than one frame"),
         (lambda: rb.Study(data="x", modle="a"), "Did you mean 'model'"),
         (lambda: rb.Study(data="x", enrol="a"), "`enrol` has no effect without `trials`"),
         (

@@ -14,6 +14,7 @@ from robustbench_spk.core.records import SAMPLE_RATE, Floats, Samples
 from robustbench_spk.core.specs import Source
 from robustbench_spk.core.store import Store
 from robustbench_spk.dsp.audio import as_float, resample
+from robustbench_spk.dsp.sample_scale import scale_fault
 from robustbench_spk.extraction.versions import Degradation
 from robustbench_spk.frontends.base import Batch, Runtime
 from robustbench_spk.frontends.guarded import Guarded
@@ -28,22 +29,22 @@ from robustbench_spk.study.study import Study
 
 def _mono(samples: ArrayLike, rate: int) -> Samples:
     """One channel of float32. Integers are taken as PCM, and scaled to -1..1."""
-    array = np.squeeze(np.asarray(samples))
-    if array.ndim != 1 or array.dtype.kind not in "if" or not len(array):
-        raise UserError(
-            f"`samples` must be one channel of numbers, not {array.dtype} of shape {array.shape}."
-        )
+    array = np.squeeze(as_float(samples, rate))
+    if array.ndim != 1 or not len(array):
+        raise UserError(f"`samples` must be one channel, not an array of shape {array.shape}.")
     if not np.isfinite(array).all():
         raise UserError("`samples` holds NaN or infinity.")
-    return as_float(array, rate)
+    if fault := scale_fault(array):
+        raise UserError(f"`samples` is {fault}.")
+    if np.ptp(array) == 0:
+        raise UserError("`samples` is silent.")
+    return array
 
 
 def degrade(
     samples: ArrayLike, rate: int, spec: str, seed: int, clip_id: str | None, **settings: Any
 ) -> tuple[Samples, list[Drawn]]:
     given, study = _mono(samples, rate), Study(data="", stress=spec, seed=seed, **settings)
-    if np.ptp(given) == 0:
-        raise UserError("`samples` is silent, so no level can refer to it.")
     store = Store.at(study.cache)
     if "babble" in settings or _names_a_file(spec):  # The user's files may change between calls.
         chain = _chain(study, store)

@@ -71,10 +71,9 @@ def _file(path: str | os.PathLike[str]) -> tuple[Samples, int]:
 
 def _array(samples: ArrayLike, rate: int) -> tuple[Samples, int]:
     """As (frames, channels), with time along the longer axis. Integers are taken as PCM."""
-    array = np.asarray(samples)
-    if array.ndim not in (1, 2) or array.dtype.kind not in "if":
-        raise UnusableAudio(f"not audio, but {array.dtype} of shape {array.shape}")
-    frames = as_float(array, rate)
+    frames = as_float(samples, rate)
+    if frames.ndim not in (1, 2):
+        raise UnusableAudio(f"not audio, but an array of shape {frames.shape}")
     if frames.ndim == 1:
         return frames[:, None], rate
     return frames.T if frames.shape[0] < frames.shape[1] or not frames.size else frames, rate

@@ -1,12 +1,14 @@
 """Read any audio file as mono float32 at the working rate of 16 kHz, and write WAV files."""
 
 import glob
+from numbers import Real
 from pathlib import Path
 
 import numpy as np
 import soxr
+from numpy.typing import ArrayLike
 
-from robustbench_spk.core.errors import UserError
+from robustbench_spk.core.errors import UserError, explained
 from robustbench_spk.core.files import atomic
 from robustbench_spk.core.records import SAMPLE_RATE, AudioRef, Samples
 from robustbench_spk.dsp.decoding import UnusableAudio, decode
@@ -26,17 +28,20 @@ def audio_files(folder: Path) -> list[Path]:
     return sorted(folder / name for name in names if Path(name).suffix.lower() in SUFFIXES)
 
 
-def as_float(array: np.ndarray, rate: int) -> Samples:
+def as_float(samples: ArrayLike, rate: int) -> Samples:
     """A caller's samples as float32, once their rate is checked. Integers are taken as PCM."""
-    if not 1000 <= rate <= 768_000:
-        raise UserError(f"`rate` is the sample rate in Hz, and cannot be {rate}.")
-    if array.dtype == np.int64:  # As PCM, any real audio in it would be next to silence.
+    if not (isinstance(rate, Real) and 1000 <= rate <= 768_000):
+        raise UserError(f"`rate` is the sample rate in Hz, and cannot be {rate!r}.")
+    with explained("The samples cannot be read as an array"):
+        array = np.asarray(samples)
+    # A list of integers becomes int64, and as PCM its audio would be next to silence.
+    if array.dtype.kind not in "if" or array.dtype == np.int64:
         raise UserError(
-            "The samples are 64-bit integers, so their scale is unknown. Give floats from -1 to 1, "
-            "or the type that the audio was stored in, such as int16."
+            f"The samples are of type {array.dtype.name}, whose scale is unknown. Give floats from "
+            "-1 to 1, or PCM as int16 or int32."
         )
     full_scale = -np.iinfo(array.dtype).min if array.dtype.kind == "i" else 1
-    return (array / float(full_scale)).astype(np.float32)
+    return np.asarray(array / float(full_scale), np.float32)
 
 
 def resample(samples: Samples, rate: float, to_rate: float) -> Samples:

@@ -31,4 +31,7 @@ def scale_fault(frames: Samples) -> str:
 
 
 def _rescaling(factor: str) -> str:
-    return f"rescale it with `ffmpeg -i IN -af volume={factor} -c:a pcm_f32le OUT.wav`"
+    return (
+        f"multiply them by {factor}, which for a file is "
+        f"`ffmpeg -i IN -af volume={factor} -c:a pcm_f32le OUT.wav`"
+    )

@@ -92,7 +92,7 @@ def test_channels_and_rates_are_read_as_in_the_run(small_study, tmp_path):
     pcm, rate = soundfile.read(test, dtype="int16")
     for same in (test, str(test), (pcm, rate), (pcm.T, rate), (pcm[:, 1] / 32768, rate)):
         assert system.verify(enrol, same).score == pytest.approx(trial.score, abs=1e-4)
-    with pytest.raises(UserError, match="64-bit integers"):
+    with pytest.raises(UserError, match="type int64"):
         system.verify(enrol, (pcm.tolist(), rate))
     assert load_system(run, channel="left").verify(enrol, test).score == pytest.approx(1)
 
