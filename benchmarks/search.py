@@ -75,8 +75,8 @@ def bisection(data: Path, model: str) -> None:
 
 def against_random(data: Path, model: str, seeds: int) -> None:
     shared = {"data": data, "trials": data / "trials.txt", "model": model, "side": "test"}
-    # MP3 takes a fifth of Opus's time to encode.
-    shared |= {"stress": [kind.replace("opus", "mp3") for kind in DEFAULT_KINDS], "budget": 105}
+    # MP3 takes a fifth of Opus's time to encode. The budget is too small to try every chain.
+    shared |= {"stress": [kind.replace("opus", "mp3") for kind in DEFAULT_KINDS], "budget": 90}
     for seed in range(seeds):
         for optimiser in ("tpe", "random"):
             run = search(**shared, seed=seed, optimiser=optimiser)

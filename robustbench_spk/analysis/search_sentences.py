@@ -25,6 +25,11 @@ def search_topics(run: Deployments) -> dict[str, list[str]]:
     """A search's sentences by topic, with the answer first."""
     rows = run.rows(tables.SEARCH)
     overall = [" ".join(_summary(run, own)) for _, own in rows.groupby("system", sort=False)]
+    overall += [
+        f"{run.system(row['system'])} does worse than {run.system(row['other'])} {run.place(row)}, "
+        f"by {change(row, 'difference_pct')}."
+        for row in run.records(tables.SEARCH, finding=DIFFERENCE, status=CONFIRMED)
+    ]
     overall.append(
         f"All figures are from {rows.n_speakers.iloc[0]} held-out speakers, who had no part in "
         "choosing the chains. A search that confirms nothing does not show that there is nothing."
@@ -62,7 +67,7 @@ def _summary(run: Deployments, rows: pd.DataFrame) -> Iterator[str]:
             f"{figure(worst, 'rate_pct')}{f' {IN_WORDS[worst.side]}' if run.both else ''}."
         )
     elif first.chains_tried:
-        yield f"No harmful combination was confirmed among {first.chains_tried:g} that were tried."
+        yield f"No harmful combination was confirmed, of {first.chains_tried:g} tried."
     else:
         yield (
             "No combination was tried: that takes two families of stress, each with a level that "

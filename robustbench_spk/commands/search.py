@@ -32,7 +32,7 @@ from robustbench_spk.searching.rates import Rates
 from robustbench_spk.searching.stages import Candidates, Search
 from robustbench_spk.study.files import StudySource, make_study, run_folder_of
 from robustbench_spk.study.keys import Keys
-from robustbench_spk.study.plan import Plan
+from robustbench_spk.study.plan import Limit, Plan
 from robustbench_spk.study.resolve import make_plan
 from robustbench_spk.study.saving import save_study, unsaved_settings
 from robustbench_spk.study.search_options import DEFAULT_KINDS, SHARED_WITH_SEARCH, SearchOptions
@@ -73,7 +73,7 @@ def search(source: StudySource, settings: Mapping[str, Any], needs_out: bool = F
         stress = held_out.stress.expanded
         found |= {"side": stress.side, "snr_reference": stress.snr_reference}
         plan = make_plan(held_out.study.changed(**found), ranks=False)
-        plan.notes.extend(candidates.notes)
+        plan.notes.extend(map(Limit, candidates.notes))
         record = {
             "options": options.model_dump() | {"little_harm": options.harm_allowed},
             "kinds": list(stress.specs),

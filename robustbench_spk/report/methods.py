@@ -98,7 +98,7 @@ def methods_paragraph(results: Results) -> str:
     sentences += _field(run)
     for each in results.runs:
         sentences += _identification(each.info["study"]) if each.has(tables.IDENTIFICATION) else []
-        sentences += _search(each.info) if each.info.get("search") else []
+        sentences += _search(run, each.info) if each.info.get("search") else []
         sentences += _ship(run, each.info["ship"]) if each.info.get("ship") else []
     sentences += _statistics(run, infos)
     caveats = (caveat for each in infos for caveat in each["methods_caveats"])
@@ -243,21 +243,33 @@ def _identification(study: Info) -> Iterator[str]:
         yield f"In the open set, {100 * share:g} % of the speakers were tested but never enrolled."
 
 
-def _search(info: Info) -> Iterator[str]:
+def _search(run: RunTables, info: Info) -> Iterator[str]:
     search, study = info["search"], info["study"]
     options = search["options"]
     sampler = "Optuna's TPE sampler" if options["optimiser"] == "tpe" else "random search"
     by_eer = options["metric"] == "eer"
     rate, limit = ("EER", study["breaking_eer"]) if by_eer else ("lock-out", study["breaking_miss"])
-    clips = f"{search['clips']:,} clips of " if "clips" in search else ""
     yield (
         f"These conditions came from a search of at most {options['budget']} for each system. The "
-        f"level at which the {rate} reaches {limit:g} % was bisected on the held-out speakers. "
-        f"Chains were tried on {clips}{search['speakers']:,} other speakers, with other draws of "
-        f"the stress. Where there were too many to try, {sampler} chose among them. The worst were "
-        "then tested on the held-out speakers. Each step of a chain could add at most "
-        f"{options['little_harm']:g} points by itself."
+        f"level at which the {rate} reaches {limit:g} % was bisected on the held-out speakers."
     )
+    combined = run.rows(tables.SEARCH).chains_tried.any()
+    if combined:
+        yield (
+            f"Steps that each added at most {options['little_harm']:g} points were combined. Where "
+            f"there were too many combinations to try, {sampler} chose among them."
+        )
+    if options["between"]:
+        yield (
+            f"The chains under which {listed(options['between'])} differ most were sought by "
+            f"{sampler}, with steps of any harm."
+        )
+    if combined or options["between"]:
+        clips = f"{search['clips']:,} clips of " if "clips" in search else ""
+        yield (
+            f"Chains were chosen on {clips}{search['speakers']:,} other speakers, with other draws "
+            "of the stress, and were then tested on the held-out speakers."
+        )
 
 
 def _ship(run: RunTables, decision: Info) -> Iterator[str]:

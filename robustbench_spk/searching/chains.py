@@ -1,6 +1,6 @@
 """Chains of up to three steps: all of them, or those to which Optuna is led by a figure."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -100,11 +100,16 @@ def covering_chains(chains: Sequence[Steps], seed: int) -> Iterator[Steps]:
     A weakness to one pair gives no hint until both are present, so no optimiser is led to it.
     """
     shuffled = [chains[index] for index in generator("covering", seed).permutation(len(chains))]
-    uncovered = {pair for steps in chains for pair in _pairs(steps)}
+    uncovered = pairs_in(chains)
     while uncovered:
         best = max(shuffled, key=lambda steps: len(uncovered.intersection(_pairs(steps))))
         uncovered.difference_update(_pairs(best))
         yield best
+
+
+def pairs_in(chains: Iterable[Steps]) -> set[Steps]:
+    """Every two steps that any of the chains holds together."""
+    return {pair for steps in chains for pair in _pairs(steps)}
 
 
 def _pairs(steps: Steps) -> list[Steps]:

@@ -13,6 +13,7 @@ from robustbench_spk.searching.chains import (
     covering_chains,
     longest_chains,
     optimise,
+    pairs_in,
     spread,
     worst_chains,
 )
@@ -144,14 +145,14 @@ class Search:
         if len(chains) <= for_choosing:
             harms = {steps: harm_of(steps) for steps in chains}
         else:
-            optimiser, start = self._options.optimiser, list(covering_chains(chains, self._seed))
-            if len(start) > for_choosing and optimiser != "random":
-                self._found.notes.append(
-                    f"The budget was too small to try every two kinds together on {system}. That "
-                    f"takes about {len(start) - tries + 3 * _COMBINATIONS_REPORTED} more "
-                    "conditions."
-                )
+            start = list(covering_chains(chains, self._seed))
+            optimiser = self._options.optimiser
             harms = optimise(space, harm_of, for_choosing, 2, optimiser, self._seed, start)
+        if untried := pairs_in(chains) - pairs_in(harms):
+            self._found.notes.append(
+                f"The budget was too small to try every two kinds together on {system}: "
+                f"{len(untried)} of {len(pairs_in(chains))} pairs were not."
+            )
         return worst_chains(harms, harm_of, for_shortening, _COMBINATIONS_REPORTED)
 
     def _difference(self, pair: Sequence[str], tries: int) -> Steps:

@@ -25,6 +25,10 @@ from robustbench_spk.study.study import Study
 from robustbench_spk.study.threshold_rule import CHOSEN, ThresholdRule
 
 
+class Limit(str):
+    """A caveat that a paper's reader needs too. The others advise whoever runs the study."""
+
+
 @dataclass(frozen=True)
 class TrialSet:
     """A data set with the protocol that is scored on it."""

@@ -74,7 +74,14 @@ class Study(Settings):
     enrol: PathText | None = _file(
         DATA, None, "An enrolment map: a name, then its clips.", "FILE", needs="trials"
     )
-    max_trials: int = _data(100_000, "Most trials to make.", "N", "content", ge=10, le=50_000_000)
+    max_trials: int = _data(
+        100_000,
+        "Most trials to make, where no list gives them.",
+        "N",
+        "content",
+        ge=10,
+        le=50_000_000,
+    )
     max_clips: int | None = _data(
         None, "An even sample of so many clips of --data, --dev and --field.", "N", "content", ge=10
     )

@@ -11,16 +11,12 @@ from robustbench_spk.metrics.support import LEAST_SPEAKERS, dominance_warnings
 from robustbench_spk.perturb.chain import Chain
 from robustbench_spk.results import tables
 from robustbench_spk.results.builder import Frames
-from robustbench_spk.study.plan import Plan
+from robustbench_spk.study.plan import Limit, Plan
 
 _ROUGH_UNDER_SPEAKERS = 15
 
 
-class _Limit(str):
-    """A caveat that a paper's reader needs too. The others advise whoever runs the study."""
-
-
-class _SameSession(_Limit):
+class _SameSession(Limit):
     """One on target trials within one session, which flatter every table and figure."""
 
 
@@ -29,7 +25,7 @@ def caveats(plan: Plan, draws: Draws, frames: Frames) -> dict[str, list[str]]:
     run = RunTables(frames)
     found = [*_data(plan, run), *_stress(plan, draws), *_models(plan, run)]
     found = list(dict.fromkeys([*found, *_enhancers(plan), *_field(plan), *plan.notes]))
-    kinds = {"caveats": str, "methods_caveats": _Limit, "caption_caveats": _SameSession}
+    kinds = {"caveats": str, "methods_caveats": Limit, "caption_caveats": _SameSession}
     return {key: [str(c) for c in found if isinstance(c, kind)] for key, kind in kinds.items()}
 
 
@@ -37,7 +33,13 @@ def _data(plan: Plan, run: RunTables) -> Iterator[str]:
     data, trials = plan.test.data, plan.test.trials
     if data.corpus.synthetic:
         yield "The speech is synthetic. These figures say nothing about real voices."
-    yield from (_Limit(taken.caveat) for taken in plan.samples.values())
+    yield from (Limit(taken.caveat) for taken in plan.samples.values())
+    used = [*{*trials.enrolled_clips, *trials.test_clips.tolist()}]
+    if len(used) < 0.9 * len(data.corpus.clips):
+        yield Limit(
+            f"The trials use only {len(used):,} of the {len(data.corpus.clips):,} clips, from "
+            f"{len(set(data.corpus.speaker_index[used])):,} speakers."
+        )
     within, targets = trials.within_session(data.corpus).sum(), trials.target.sum()
     if within > 0.1 * targets:
         yield _SameSession(
@@ -49,12 +51,12 @@ def _data(plan: Plan, run: RunTables) -> Iterator[str]:
             names = own.data.corpus.speakers
             listing = Bootstrap.of(*own.trials.speakers(own.data.corpus), len(names))
             for text in dominance_warnings(listing, names):
-                yield _Limit(f"In the {whose} data, {text}")
+                yield Limit(f"In the {whose} data, {text}")
     speakers = run.rows(tables.METRICS).n_speakers.iloc[0]
     if LEAST_SPEAKERS <= speakers < _ROUGH_UNDER_SPEAKERS:
         yield f"With only {speakers} speakers, the intervals are rough."
     if data.left_out:
-        yield _Limit(f"{len(data.left_out)} unusable test clips were left out; see left_out.csv.")
+        yield Limit(f"{len(data.left_out)} unusable test clips were left out; see left_out.csv.")
     own_thresholds = plan.thresholds.given.keys() == {system.name for system in plan.systems}
     points = run.rows(tables.OPERATING_POINTS).dropna(subset="threshold")
     if plan.dev is None and plan.thresholds.pools and not own_thresholds:
@@ -69,9 +71,7 @@ def _data(plan: Plan, run: RunTables) -> Iterator[str]:
         )
     split_by_file = plan.identification and plan.study.split_by == "file"
     if split_by_file and speakers_with_sessions(data.corpus):
-        yield _Limit(
-            "Identification is split by file, not by session, which flatters every system."
-        )
+        yield Limit("Identification is split by file, not by session, which flatters every system.")
     rated = run.rows(tables.GROUPS).dropna(subset="eer_pct")
     for column in plan.asked_groups:
         if column not in set(rated.column):
@@ -88,12 +88,12 @@ def _stress(plan: Plan, draws: Draws) -> Iterator[str]:
             by_note[step.stress.note].append(step.kind_label)
         for title, count in draws.too_few_sources(condition).items():
             few = f"{count} recordings or rooms are too few to resample"
-            limit = _Limit(f"{few}, so the result holds for these only")
+            limit = Limit(f"{few}, so the result holds for these only")
             by_note[limit].append(labels.get(title, title))
     for note, kinds in by_note.items():
         if note:
             text = f"For {listed(list(dict.fromkeys(kinds)), None)}: {note}."
-            yield _Limit(text) if isinstance(note, _Limit) else text
+            yield Limit(text) if isinstance(note, Limit) else text
 
 
 def _models(plan: Plan, run: RunTables) -> Iterator[str]:
@@ -103,23 +103,23 @@ def _models(plan: Plan, run: RunTables) -> Iterator[str]:
         if known := [family for family in tested.families if family in model.card.trained_with]:
             familiar[listed(known, None)].append(model.label)
         if heard := sum(model.trained_on.heard_as_noise(tested.recordings)):
-            yield _Limit(
+            yield Limit(
                 f"{model.label} heard {heard} "
                 "of the tested recordings in training, which flatters it."
             )
         if any(model.trained_on.chosen_on(plan.test.data.digests)):
-            yield _Limit(
+            yield Limit(
                 f"The checkpoint of {model.label} was chosen on these test clips, "
                 "which flatters it."
             )
     for kinds, labels in familiar.items():
         verb = "was" if len(labels) == 1 else "were"
-        yield _Limit(
+        yield Limit(
             f"{listed(labels)} {verb} trained on kinds of stress that are tested here: {kinds}."
         )
     elsewhere = run.rows(tables.FAILURES).query("data != 'test'")
     for (name, data), ids in elsewhere.groupby(["model", "data"]).id:
-        yield _Limit(f"{name} failed on {ids.nunique()} {data} clips; see failures.csv.")
+        yield Limit(f"{name} failed on {ids.nunique()} {data} clips; see failures.csv.")
 
 
 def _field(plan: Plan) -> Iterator[str]:
@@ -142,7 +142,7 @@ def _field(plan: Plan) -> Iterator[str]:
     if any(len(clips) > 1 for clips in plan.test.trials.enrol_clips) and plan.study.enrol:
         yield "The field's enrolments have one clip, and the test's several, so their rates differ."
     if field.judged.data.left_out:
-        yield _Limit(f"{len(field.judged.data.left_out)} unusable field clips were left out.")
+        yield Limit(f"{len(field.judged.data.left_out)} unusable field clips were left out.")
 
 
 def _enhancers(plan: Plan) -> Iterator[str]:

@@ -32,7 +32,7 @@ def test_only_the_planted_weakness_is_confirmed(found):
     ]
     assert confirmed.excess_low_pct.iloc[0] > 10
     assert "confirmed" not in set(rows(found, "combination", "sturdy").status)
-    planted, sturdy, _ = found.info["verdicts"]["Overall"][-3:]
+    planted, sturdy = (s for s in found.info["verdicts"]["Overall"] if "on clean audio is" in s)
     assert "worst confirmed combination" in planted
     assert "No harmful combination" in sturdy
 
@@ -41,6 +41,15 @@ def test_a_difference_is_confirmed_only_where_there_is_one(found):
     worse, better = (rows(found, "difference", name).iloc[0] for name in ("planted", "sturdy"))
     assert (worse.status, better.status) == ("confirmed", "not confirmed")
     assert worse.difference_pct == pytest.approx(worse.rate_pct - worse.other_pct)
+    (said,) = (line for line in found.info["verdicts"]["Overall"] if "does worse than" in line)
+    assert said.startswith("planted") and f"by {worse.difference_pct:.1f} points" in said
+    assert "with steps of any harm" in found.methods()
+
+
+def test_the_methods_tell_of_no_chains_where_none_was_tried(voices):
+    found = search(data=voices, model=toys.sturdy, stress="noise:pink@10,0", side="test")
+    assert "bisected" in found.methods()
+    assert "ombin" not in found.methods() and "Chains" not in found.methods()
 
 
 def test_figures_are_those_of_a_run_on_the_held_out_speakers(found, voices):

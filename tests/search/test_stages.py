@@ -112,6 +112,16 @@ def test_the_default_budget_tries_every_three_kinds_once(kinds, seed):
     assert len(tried) == len(set(tried)) == len(triples) == 30
 
 
+@pytest.mark.parametrize("optimiser", ["tpe", "random"])
+@pytest.mark.parametrize("budget", [80, 86, 120])
+def test_pairs_that_were_never_tried_together_are_counted(kinds, optimiser, budget):
+    rate, options = formula(kinds, 0), SearchOptions(budget=budget, optimiser=optimiser)
+    found = Search(kinds, options, rate, rate, 0).run(["a"], 15)
+    chains = [re.sub(r"@[^+]+", "", spec).split("+") for _, spec in found.tried["a"]]
+    untried = 20 - len({pair for steps in chains for pair in combinations(steps, 2)})
+    assert re.findall(r"(\d+) of 20 pairs", " ".join(found.notes)) == [str(untried)] * (untried > 0)
+
+
 def test_differences_are_sought_in_each_direction(kinds):
     rates = [
         formula(kinds, 0, [title], name)

@@ -33,6 +33,17 @@ def test_no_other_audio_is_read(tmp_path):
     assert "The test data is a sample: 12 of 24 clips, from 6 of 6 speakers." in run.info["caveats"]
 
 
+def test_few_trials_say_how_little_of_the_data_they_use(corpus):
+    few, many = (evaluate(data=corpus, model=toys.coarse, max_trials=n) for n in (10, 100_000))
+    trials = few.table("trials")
+    clips = {*trials.enrol, *trials.test}
+    speakers = {*trials.enrol_speaker, *trials.test_speaker}
+    said = (
+        f"only {len(clips)} of the {few.info['data']['clips']} clips, from {len(speakers)} speakers"
+    )
+    assert said in few.methods() and "use only" not in many.methods()
+
+
 def test_a_larger_sample_embeds_only_its_new_clips(corpus, tmp_path):
     settings = {"data": corpus, "model": "tdnn-small", "cache": tmp_path / "cache"}
     first = evaluate(**settings, max_clips=24, out=tmp_path / "first")

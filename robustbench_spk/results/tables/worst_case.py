@@ -58,7 +58,7 @@ SEARCH = declare(
         "n_speakers": "The number of held-out speakers with target trials",
         **common("n_target", "n_nontarget"),
         "tried": "The number of conditions that the bisection measured",
-        "chains_tried": "The number of combinations tried on the system, on the search half",
+        "chains_tried": "The combinations tried on the search half, with those that drop a step",
         "side": "The deployment in which it is worse: `test`, or `both` with degraded enrolments",
         "spec": "The condition as `--stress` takes it",
     },
