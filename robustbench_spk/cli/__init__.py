@@ -14,6 +14,9 @@ def main() -> None:
     # imported and once more at exit, would take a fifth of a short command's time.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    # glibc returns each freed array to the system, and takes it back page by page, until it has
+    # seen a larger block freed. This one spares the intervals two thirds of their page faults.
+    bytes(30 << 20)
     from robustbench_spk.cli.app import app
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name need not fit the terminal's encoding.
