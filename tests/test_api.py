@@ -58,7 +58,6 @@ def test_degrade_and_load_model_give_what_a_run_gives(corpus):
     ("call", "message"),
     [
         (lambda: rb.load_model("tdnn-small")([900, -700] * 8000, 16000), "type int64"),
-        (lambda: rb.load_model("tdnn-small")(np.zeros(16000), 16000), "silent"),
         (lambda: rb.degrade(32768 * toys.voice(1), 16000, "level:gain@10"), "integer scale"),
         (lambda: rb.degrade(np.int32(32768 * toys.voice(1)), 16000, "level:gain@10"), "by 65536"),
         (lambda: rb.degrade(torch.ones(99, requires_grad=True), 8000, "noise:pink@5"), "detach"),
@@ -67,7 +66,7 @@ def test_degrade_and_load_model_give_what_a_run_gives(corpus):
         (lambda: rb.degrade(toys.voice(1), 16000, "noise:pink@5,0"), "one level each"),
         (lambda: rb.degrade(toys.voice(1), 16, "noise:pink@5"), "sample rate in Hz"),
         (lambda: rb.load_model("gmm-ubm"), "computes no embedding"),
-        (lambda: rb.load_model("tdnn-small")(toys.voice(1)[:10], 16000), "shorter than one frame"),
+        (lambda: rb.load_model("tdnn-small")(np.ones(10), 16000), "shorter than one frame"),
         (lambda: rb.Study(data="x", modle="a"), "Did you mean 'model'"),
         (lambda: rb.Study(data="x", enrol="a"), "`enrol` has no effect without `trials`"),
         (

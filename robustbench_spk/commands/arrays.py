@@ -36,8 +36,6 @@ def _mono(samples: ArrayLike, rate: int) -> Samples:
         raise UserError("`samples` holds NaN or infinity.")
     if fault := scale_fault(array):
         raise UserError(f"`samples` is {fault}.")
-    if np.ptp(array) == 0:
-        raise UserError("`samples` is silent.")
     return array
 
 
@@ -45,6 +43,8 @@ def degrade(
     samples: ArrayLike, rate: int, spec: str, seed: int, clip_id: str | None, **settings: Any
 ) -> tuple[Samples, list[Drawn]]:
     given, study = _mono(samples, rate), Study(data="", stress=spec, seed=seed, **settings)
+    if np.ptp(given) == 0:
+        raise UserError("`samples` is silent, so no level can refer to it.")
     store = Store.at(study.cache)
     if "babble" in settings or _names_a_file(spec):  # The user's files may change between calls.
         chain = _chain(study, store)

@@ -1,12 +1,12 @@
 """Voice activity detection, through Silero VAD."""
 
+from importlib import import_module
 from types import ModuleType
 
 import numpy as np
 from pydantic import Field
 
 from robustbench_spk.core.devices import torch_threads
-from robustbench_spk.core.libraries import require
 from robustbench_spk.core.provenance import RUNTIMES
 from robustbench_spk.core.records import Samples
 from robustbench_spk.enhancers.base import NoOutput, Process
@@ -22,7 +22,7 @@ class Vad(LibraryEnhancer):
     threshold: float = Field(0.5, gt=0, lt=1)
 
     def library(self) -> ModuleType:
-        require("torch")
+        import_module("torch")  # Only then can its threads be put back.
         with torch_threads(1):  # Importing it sets torch to one thread, which this undoes.
             return super().library()
 

@@ -48,9 +48,10 @@ def test_a_slow_model_is_announced_once(clock, monkeypatch, corpus, capsys):
 
     monkeypatch.setattr(features.Features, "_keep", slowly)
     evaluate(data=corpus, model=toys.coarse)
-    first, *rest = capsys.readouterr().err.splitlines()
-    assert first.startswith("Degrading and embedding will take about 11 minutes")
-    assert not any("will take" in line for line in rest)
+    lines = capsys.readouterr().err.splitlines()
+    (said,) = (line for line in lines if "will take" in line)
+    assert said.startswith("Degrading and embedding will take about 11 minutes")
+    assert said in lines[:2]  # A long first shard gets its line of progress before.
 
 
 def test_a_slow_back_end_is_announced_within_its_first_system(clock, monkeypatch, corpus, capsys):
