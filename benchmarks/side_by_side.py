@@ -30,7 +30,6 @@ ROWS = ("sweep", "rerun", "free", "demo", "search", "warm-search")
 MODELS = ("--model", "tdnn-small", "--model", "resnet-small")
 STRESS = ("noise:white@20,10,5,0", "noise:pink@20,10,5,0", "reverb:room@0.3,0.6,0.9")
 COMMAND = ("-m", "robustbench_spk")
-FREE_MODEL = (Path(__file__).with_name("free_model.py").resolve(),)
 
 Seconds = tuple[float, float]
 """By the clock, and in processor time."""
@@ -47,6 +46,13 @@ def timed(python: str, words: Sequence[object], cache: Path) -> Seconds:
     if done.returncode:
         sys.exit(f"{' '.join(command)} failed:\n{done.stderr[-2000:]}")
     return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def free_model_of(python: str) -> Path:
+    """The free_model.py of an interpreter's own checkout, since it reaches into the package."""
+    asked = [python, "-P", "-c", "import robustbench_spk; print(robustbench_spk.__file__)"]
+    package = subprocess.run(asked, check=True, capture_output=True, text=True).stdout.strip()
+    return Path(package).parents[1] / "benchmarks" / "free_model.py"
 
 
 def thinned(data: Path, every: int, folder: Path) -> Path:
@@ -67,7 +73,7 @@ def one_round(
     # The commands of a group share a cache, and the last that is wanted needs those before it.
     groups: list[dict[str, list[object]]] = [
         {"sweep": [*COMMAND, *sweep], "rerun": [*COMMAND, *sweep]},
-        {"free": [*FREE_MODEL, *sweep]},
+        {"free": [free_model_of(python), *sweep]},
         {"demo": [*COMMAND, "demo"]},
         {"search": [*COMMAND, "search", *on_searched]},
         {
