@@ -26,9 +26,8 @@ def filter_bank(architecture: Architecture) -> FilterBank:
 
 def cosines(architecture: Architecture) -> Floats:
     """The matrix (bands, cepstra) from log energies to MFCCs."""
-    return dct(np.eye(architecture.bands, dtype=np.float32), norm="ortho")[
-        :, : architecture.cepstra
-    ]
+    basis = dct(np.eye(architecture.bands, dtype=np.float32), norm="ortho")
+    return basis[:, : architecture.cepstra]
 
 
 def resnet_strides() -> Iterator[int]:
