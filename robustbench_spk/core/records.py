@@ -161,3 +161,8 @@ class Trials:
     @cached_property
     def enrolled_clips(self) -> list[int]:
         return sorted({clip for clips in self.enrol_clips for clip in clips})
+
+    @property
+    def used_clips(self) -> list[int]:
+        """The clips on either side, each once and in order."""
+        return sorted({*self.enrolled_clips, *self.test_clips.tolist()})

@@ -16,7 +16,7 @@ _PER_SPEAKER, _PER_CLIP = 0.07, 0.35
 def sample_advice(plan: Plan) -> str:
     """Empty where a sample would not halve the work."""
     study, corpus, trials = plan.study, plan.test.data.corpus, plan.test.trials
-    used = len({*trials.enrolled_clips, *trials.test_clips.tolist()})
+    used = len(trials.used_clips)
     offered = _OFFERED_CLIPS * max(study.enrol_sizes)
     if used < 2 * offered:
         return ""

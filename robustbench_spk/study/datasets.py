@@ -46,8 +46,7 @@ def evaluation_set(
     if trial_list is not None:
         path, members = Path(trial_list), Path(enrolment_map) if enrolment_map else None
         trials, named = tied(path, read_trial_list(path), corpus, members)
-        used = {*trials.enrolled_clips, *trials.test_clips.tolist()}
-        corpus = Corpus(named.name, tuple(named.clips[clip] for clip in used))
+        corpus = Corpus(named.name, tuple(named.clips[clip] for clip in trials.used_clips))
         trials = _moved(trials, named, corpus)
     if sample:
         corpus, trials = sample(corpus, trials)

@@ -48,7 +48,7 @@ class Sampler:
         if listed:
             among = _trials_among(kept, listed, corpus.name)
             of_list = f" It has {len(among.target):,} of the {len(listed.target):,} listed trials."
-            kept = np.isin(np.arange(size), [*among.enrolled_clips, *among.test_clips])
+            kept = np.isin(np.arange(size), among.used_clips)
             listed = among.moved(np.cumsum(kept) - 1)
         sample = Corpus(corpus.name, tuple(compress(corpus.clips, kept)))
         caveat = (

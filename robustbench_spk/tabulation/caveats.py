@@ -34,7 +34,7 @@ def _data(plan: Plan, run: RunTables) -> Iterator[str]:
     if data.corpus.synthetic:
         yield "The speech is synthetic. These figures say nothing about real voices."
     yield from (Limit(taken.caveat) for taken in plan.samples.values())
-    used = [*{*trials.enrolled_clips, *trials.test_clips.tolist()}]
+    used = trials.used_clips
     if len(used) < 0.9 * len(data.corpus.clips):
         yield Limit(
             f"The trials use only {len(used):,} of the {len(data.corpus.clips):,} clips, from "
