@@ -35,6 +35,7 @@ def test_the_page_opens_on_the_search_and_says_whose_figures_it_has(reader, run)
     assert "rank nothing" in reader.open(run.path, view="overview").card("Answer").inner_text()
     methods = reader.open(run.path, view="methods").page
     assert "Chains were chosen on 40 clips of 10" in methods.inner_text("main")
+    assert "Optuna's TPE sampler chose among them" in methods.inner_text("main")
     assert methods.inner_text("pre").startswith("robustbench-spk search --budget 45")
 
 
